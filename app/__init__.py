@@ -1,0 +1,1 @@
+"""The service. Only this package sees the database and GitHub credentials."""

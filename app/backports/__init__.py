@@ -1,0 +1,1 @@
+"""Fixes and their backports: models, state machine, pins and approval policy."""

@@ -1,0 +1,1 @@
+"""Mirrors, picks, conflict proposals and the history index. No database, no HTTP."""

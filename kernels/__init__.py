@@ -1,0 +1,1 @@
+"""The op catalogue, contracts, compile probe, executors and judge. A plain library."""

@@ -1,0 +1,28 @@
+"""What a lowering must compute."""
+
+from typing import Literal
+
+from pydantic import NonNegativeFloat
+
+from kernels.model import Model
+
+
+class Contract(Model):
+    """A result is within budget if any one of `ulp`, `absolute` and `relative` admits it."""
+
+    reference: str
+    """The true value, as a formula in x, y and z."""
+    ulp: NonNegativeFloat = 0
+    """Distance from the true value. Zero asks for the correctly rounded result."""
+    absolute: NonNegativeFloat = 0
+    relative: NonNegativeFloat = 0
+    domain: str | None = None
+    """A condition on the inputs. Outside it the op promises nothing."""
+    subnormals: Literal["keep", "flush"] = "keep"
+    """`flush` also admits zero in place of a subnormal input or result."""
+    zero_sign: bool = True
+    """Whether a zero must have the sign of the true value."""
+    bounds: tuple[float, float] | None = None
+    """Limits that no result may pass, however small its error."""
+    source: str
+    """Where the budget comes from."""

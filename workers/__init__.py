@@ -1,0 +1,1 @@
+"""What runs on build and GPU machines: toolchains, and the compile and sweep jobs."""
