@@ -8,12 +8,14 @@ from kernels.model import Model
 
 
 class Contract(Model):
-    """A result is within budget if any one of `ulp`, `absolute` and `relative` admits it."""
+    """The budget is the sum of its parts. With none, the result must be correctly rounded."""
 
     reference: str
     """The true value, as a formula in x, y and z."""
     ulp: NonNegativeFloat = 0
-    """Distance from the true value. Zero asks for the correctly rounded result."""
+    """Distance from the true value, in units of its last place."""
+    growth: NonNegativeFloat = 0
+    """Further ulp for each unit of |x|, as an exponential made from exp2 needs."""
     absolute: NonNegativeFloat = 0
     relative: NonNegativeFloat = 0
     domain: str | None = None

@@ -32,6 +32,8 @@ class Source(Model):
     """In x, y and z, which have the probe's dtype. `triton`, `tl` and `libdevice` are imported."""
     preamble: str = ""
     """Module-level code that the expression needs. It may import only Triton."""
+    widen: bool = False
+    """Convert the operands to fp32 first. The result is always converted to the op's dtype."""
 
 
 class Failure(Model):
@@ -64,8 +66,8 @@ class Kernel(Model):
     launch: Launch
     ir: Sha256
     assembly: Sha256
-    binary: Sha256 | None
-    """Missing where the toolchain needed a linker and had none."""
+    binary: Sha256
+    """A cubin or an AMD code object, which is not yet linked if it comes from Triton before 3.5."""
 
 
 class Lowering(Model):
@@ -93,5 +95,4 @@ class Manifest(Model):
             for kernel in (lowering.result, lowering.timing)
             if isinstance(kernel, Kernel)
             for name in (kernel.ir, kernel.assembly, kernel.binary)
-            if name
         }
