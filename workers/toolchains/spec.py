@@ -1,0 +1,70 @@
+"""The command line's name for a toolchain: requirements, wheels, or a Python interpreter."""
+
+import hashlib
+import io
+import re
+import shutil
+import zipfile
+from pathlib import Path
+
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from pydantic import ValidationError
+
+from kernels.errors import InputError
+from kernels.toolchain import Toolchain
+from workers.toolchains.environment import provide
+from workers.toolchains.interpreter import from_interpreter
+from workers.toolchains.recipe import Recipe, Wheel
+
+
+def from_spec(text: str) -> Toolchain:
+    """Several requirements and wheels may be given, with spaces or commas between them."""
+    text = text.strip()
+    whole = Path(text).expanduser()
+    if re.fullmatch(r"python[\d.]*", text) and (found := shutil.which(text)):
+        return from_interpreter(Path(found))
+    is_file = "/" in text and whole.is_file()
+    if is_file and whole.suffix != ".whl":
+        return from_interpreter(whole)
+    words = [text] if is_file else _words(text)
+    paths = [word for word in words if "/" in word or word.endswith(".whl")]
+    wheels, contents = [], {}
+    for path in (Path(word).expanduser() for word in paths):
+        if not path.is_file():
+            raise InputError(
+                f"There is no file {path}. A toolchain is requirements such as triton==3.5.1, "
+                "a wheel, a Python interpreter, or a folder from `cherrygate compile`."
+            )
+        content = path.read_bytes()
+        wheels.append(read_wheel(path.name, content))
+        contents[wheels[-1].content] = content
+    requirements = tuple(word for word in words if word not in paths)
+    return provide(Recipe(requirements=requirements, wheels=tuple(wheels)), _Given(contents))
+
+
+def read_wheel(filename: str, content: bytes) -> Wheel:
+    """Describe a wheel from outside, after checking that it is one."""
+    try:
+        parse_wheel_filename(filename)
+        wheel = Wheel(filename=filename, content=hashlib.sha256(content).hexdigest())
+    except (InvalidWheelFilename, ValidationError):
+        raise InputError(
+            f"{filename!r} is not a wheel's name. Keep the name that the build gave it, such as "
+            "triton-3.5.1-cp311-cp311-linux_x86_64.whl."
+        ) from None
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        raise InputError(f"{filename} is not a whole wheel. Build or copy it again.")
+    return wheel
+
+
+def _words(text: str) -> list[str]:
+    tight = re.sub(r"\s*([<>=!~]=|[<>])\s*", r"\1", text)
+    return [word for word in re.split(r"[\s,]++(?![<>=]|[!~]=)", tight) if word]
+
+
+class _Given:
+    def __init__(self, contents: dict[str, bytes]) -> None:
+        self._contents = contents
+
+    def get(self, name: str) -> bytes:
+        return self._contents[name]
