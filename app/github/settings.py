@@ -1,0 +1,47 @@
+"""GitHub's address and our credentials, which come from the environment and never from a file."""
+
+from pathlib import Path
+
+from pydantic import NonNegativeFloat, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from kernels.errors import InputError
+
+PREFIX = "CHERRYGATE_GITHUB_"
+
+
+class GitHubSettings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, frozen=True, str_strip_whitespace=True
+    )
+
+    url: str = "https://github.com"
+    token: SecretStr | None = None
+    app_id: str | None = None
+    private_key_file: Path | None = None
+    webhook_secret: SecretStr | None = None
+    client_id: str | None = None
+    client_secret: SecretStr | None = None
+    seconds_between_writes: NonNegativeFloat = 1
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: str) -> str:
+        if not url.startswith(("https://", "http://")) or "@" in url:
+            raise ValueError("give the site's address, such as https://github.example.com")
+        return url.rstrip("/").removesuffix("/api/v3")
+
+    @property
+    def api_url(self) -> str:
+        """github.com and its data-residency sites serve the API from a host of its own."""
+        if self.url == "https://github.com" or self.url.endswith(".ghe.com"):
+            return self.url.replace("://", "://api.")
+        return f"{self.url}/api/v3"
+
+
+def github_settings() -> GitHubSettings:
+    try:
+        return GitHubSettings()
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{PREFIX}{str(problem['loc'][0]).upper()}: {problem['msg']}") from None
