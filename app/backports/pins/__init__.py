@@ -1,0 +1,1 @@
+"""Pins, and the toolchain that a commit stands for."""
