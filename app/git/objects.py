@@ -6,7 +6,6 @@ from typing import NamedTuple
 SUBMODULE = "160000"
 SYMLINK = "120000"
 REGULAR = "100644"
-FOLDER = "040000"
 
 _HEADER = re.compile(rb"^(\w+) (.*)$", re.MULTILINE)
 _SIGNATURE = re.compile(r"(.*?) ?<(.*)> *(-?\d*) *(\S*)")
@@ -70,8 +69,8 @@ def parse_commit(sha: str, data: bytes) -> Commit:
         sha=sha,
         tree=fields[b"tree"].decode(),
         parents=tuple(value.decode() for name, value in pairs if name == b"parent"),
-        author=_parse_signature(_decode(fields[b"author"], encoding)),
-        committer=_parse_signature(_decode(fields[b"committer"], encoding)),
+        author=parse_signature(_decode(fields[b"author"], encoding)),
+        committer=parse_signature(_decode(fields[b"committer"], encoding)),
         message=_decode(message, encoding),
     )
 
@@ -83,7 +82,7 @@ def _decode(data: bytes, encoding: str) -> str:
         return data.decode("latin-1")  # Git reads a commit that is not UTF-8 the same way.
 
 
-def _parse_signature(line: str) -> Signature:
+def parse_signature(line: str) -> Signature:
     found = _SIGNATURE.match(line)
     name, email, time, zone = found.groups() if found else (line, "", "", "")
     return Signature(name, email, int(time or 0), zone or "+0000")

@@ -21,6 +21,7 @@ _SETTINGS = (
     "core.fsmonitor=false",
     f"core.hooksPath={os.devnull}",
     "core.quotePath=false",
+    "core.splitIndex=false",
     "diff.renameLimit=7000",
     "diff.suppressBlankEmpty=false",
     "i18n.logOutputEncoding=UTF-8",
@@ -199,14 +200,21 @@ class Repository:
         return found
 
     def commits(self, revisions: Iterable[str]) -> list[Commit]:
-        """Read commits in one process. A revision may be any text from outside."""
+        """Read commits in one process. A revision may be any text from outside.
+
+        As in `git switch`, a branch that just one remote has may go by its short name.
+        """
         names = [revision.strip() for revision in revisions]
-        commits = []
-        for name, found in zip(names, self.objects(f"{n}^{{commit}}" for n in names), strict=True):
-            if found is None or found.kind != "commit":
-                raise self._unknown(name)
-            commits.append(parse_commit(found.sha, found.data))
-        return commits
+        try:
+            objects = self.objects(f"{name}^{{commit}}" for name in names)
+        except GitError as error:  # Git gives up on a name such as `main@{99}`.
+            raise UnknownRevisionError(f"Cannot read {', '.join(names)}: {error.stderr}") from None
+        return [
+            parse_commit(found.sha, found.data)
+            if found and found.kind == "commit"
+            else self._remote_branch(name)
+            for name, found in zip(names, objects, strict=True)
+        ]
 
     def commit(self, revision: str) -> Commit:
         return self.commits([revision])[0]
@@ -267,15 +275,17 @@ class Repository:
         )
         self.run("update-ref", "--stdin", "-z", stdin=os.fsencode("".join(orders)))
 
-    def _unknown(self, name: str) -> UnknownRevisionError:
+    def _remote_branch(self, name: str) -> Commit:
+        remote = [ref for ref in self.refs("refs/remotes/") if ref.split("/", 3)[3:] == [name]]
+        if len(remote) == 1:
+            return self.commit(remote[0])
         done = self.call("rev-parse", "--verify", "--end-of-options", name.replace("\0", ""))
-        remote = [r for r in self.refs("refs/remotes/") if r.split("/", 3)[3:] == [name]]
-        if b"is ambiguous" in done.stderr:
+        if remote:
+            advice = f"Several remotes have it: name one of {', '.join(remote)}."
+        elif b"is ambiguous" in done.stderr:
             advice = "Several objects start that way: give more of the hash."
-        elif remote:
-            advice = f"Did you mean {remote[0].removeprefix('refs/remotes/')!r}?"
         elif self.is_shallow:
             advice = "This is a shallow clone: fetch it, or run `git fetch --unshallow`."
         else:
             advice = "Check the spelling, or fetch it first."
-        return UnknownRevisionError(f"Unknown commit or branch {name!r} in {self.path}. {advice}")
+        raise UnknownRevisionError(f"Unknown commit or branch {name!r} in {self.path}. {advice}")

@@ -1,0 +1,139 @@
+"""Cherry-picks and reverts. They write objects, and never a ref, the index or the work tree."""
+
+import shlex
+from collections.abc import Sequence
+
+from app.git.edits import default_committer, write_commit
+from app.git.merge import Merger, Unmerged
+from app.git.messages import pick_message, revert_message
+from app.git.objects import Commit, Signature
+from app.git.repository import Repository
+from app.git.results import Conflict, ConflictKind, Outcome, Pick, Step
+from app.git.sources import Source, read_sources
+from kernels.errors import InputError
+
+_DETAILS = {
+    ConflictKind.CONTENT: "the fix and the branch changed the same or neighbouring lines",
+    ConflictKind.BINARY: "both changed a file that git does not merge by line",
+    ConflictKind.ADD_ADD: "both added the file, with different content",
+    ConflictKind.MODIFY_DELETE: "the fix changes a file that the branch does not have",
+    ConflictKind.RENAME_DELETE: "one renamed the file, and the other does not have it",
+    ConflictKind.RENAME_RENAME: "the fix and the branch give the file different names",
+    ConflictKind.FILE_DIRECTORY: "one has a file here, and the other a folder",
+    ConflictKind.FILE_LOCATION: "the file is new in a folder that the other side has elsewhere",
+    ConflictKind.TYPE: "the two disagree on whether this is a file, a symlink or a submodule",
+    ConflictKind.MODE: "both added the file, with different modes",
+    ConflictKind.SYMLINK: "the two point the symlink at different targets",
+    ConflictKind.SUBMODULE: "the two move the submodule to different commits",
+}
+
+
+def pick(
+    repo: Repository,
+    commits: Sequence[str],
+    onto: Sequence[str],
+    *,
+    committer: Signature | None = None,
+    mainline: int = 1,
+    assist: bool = True,
+    siblings: Sequence[str] = (),
+) -> list[Pick]:
+    """Pick `commits`, in order, onto each target. The same `committer` gives the same hashes.
+
+    With `assist`, a conflict gets a proposal and prerequisites where there are any. Earlier
+    resolutions are looked for on every branch and tag, and on `siblings`.
+    """
+    sources = read_sources(repo, commits, mainline)
+    bases = repo.commits(onto)
+    committer = committer or default_committer(repo)
+    with Merger(repo) as merger:
+        return [
+            _Series(merger, base, committer).pick(name, sources)
+            for name, base in zip(onto, bases, strict=True)
+        ]
+
+
+def revert(
+    repo: Repository, commits: Sequence[str], onto: str, *, committer: Signature | None = None
+) -> Pick:
+    """Undo `commits`, the last one first. `present` means that they are undone already."""
+    sources = read_sources(repo, commits)[::-1]
+    with Merger(repo) as merger:
+        series = _Series(merger, repo.commit(onto), committer or default_committer(repo))
+        return series.revert(onto, sources)
+
+
+def manual_commands(
+    commits: Sequence[str], onto: str, branch: str, *, mainline: int = 1
+) -> list[str]:
+    """The shell lines that make the same pick by hand."""
+    return [
+        shlex.join(["git", "switch", "--no-track", "--create", branch, onto]),
+        shlex.join(["git", "cherry-pick", "-x", "--mainline", str(mainline), *commits]),
+        "# Edit each conflicted file, and `git add` or `git rm` it. Then:",
+        "git cherry-pick --continue",
+    ]
+
+
+class _Series:
+    """The commits written so far on top of one base."""
+
+    def __init__(self, merger: Merger, base: Commit, committer: Signature) -> None:
+        self.merger = merger
+        self.base = base
+        self.committer = committer
+        self.tip, self.tree = base.sha, base.tree
+        self.steps: list[Step] = []
+        self.conflicts: list[Conflict] = []
+
+    def pick(self, onto: str, sources: Sequence[Source]) -> Pick:
+        for commit, parent in sources:
+            merge = self.merger.merge(parent, self.tree, commit.tree)
+            if merge.conflicts:
+                self._stop(commit, merge.conflicts)
+                break
+            self._add(commit, merge.tree, commit.author, pick_message(commit))
+        return self._result(onto, sources)
+
+    def revert(self, onto: str, sources: Sequence[Source]) -> Pick:
+        for commit, parent in sources:
+            if parent is None:
+                raise InputError(f"{commit.sha[:12]} is a root commit, which cannot be reverted.")
+            merge = self.merger.merge(commit.sha, self.tree, self.merger.repo.commit(parent).tree)
+            if merge.conflicts:
+                self._stop(commit, merge.conflicts)
+                break
+            self._add(commit, merge.tree, self.committer, revert_message(commit))
+        return self._result(onto, sources)
+
+    def _add(self, source: Commit, tree: str, author: Signature, message: str) -> None:
+        if tree == self.tree:
+            self.steps.append(Step(source.sha, source.subject, Outcome.PRESENT))
+            return
+        self.tip = write_commit(self.merger.repo, tree, self.tip, author, self.committer, message)
+        self.tree = tree
+        self.steps.append(Step(source.sha, source.subject, Outcome.CLEAN, self.tip))
+
+    def _stop(self, source: Commit, unmerged: Sequence[Unmerged]) -> None:
+        self.steps.append(Step(source.sha, source.subject, Outcome.CONFLICT))
+        self.conflicts += (Conflict(u.path, u.kind, source.sha, _detail(u)) for u in unmerged)
+
+    def _result(self, onto: str, sources: Sequence[Source]) -> Pick:
+        outcomes = {step.outcome for step in self.steps}
+        outcome = next(outcome for outcome in reversed(Outcome) if outcome in outcomes)
+        left = (Step(commit.sha, commit.subject, None) for commit, _ in sources[len(self.steps) :])
+        return Pick(
+            onto=onto,
+            base=self.base.sha,
+            outcome=outcome,
+            commit=self.tip if outcome in (Outcome.CLEAN, Outcome.RESOLVED) else None,
+            tree=None if outcome is Outcome.CONFLICT else self.tree,
+            steps=(*self.steps, *left),
+            conflicts=tuple(self.conflicts),
+        )
+
+
+def _detail(unmerged: Unmerged) -> str:
+    if unmerged.kind is ConflictKind.MODIFY_DELETE and unmerged.ours:
+        return "the fix deletes a file that is different on the branch"
+    return _DETAILS[unmerged.kind]
