@@ -24,7 +24,8 @@ _SETTINGS = (
     "merge.renames=true",
     "merge.renormalize=false",
 )
-_NOBODY = Signature("cherrygate", "cherrygate@localhost", 0)
+# Dated far ahead: git looks for a merge base newest first, and would else walk all history.
+_NOBODY = Signature("cherrygate", "cherrygate@localhost", 4_000_000_000)
 _ATTRIBUTES_FILE = re.compile(rb"\x00100\d+ blob (\w+)\t((?:[^\0]*/)?\.gitattributes)(?=\0)")
 
 # What merge-tree calls a conflict, in a wording that git promises to keep. The first match counts.
