@@ -1,0 +1,1 @@
+"""cherrygate.toml: its schema, and reading it."""
