@@ -7,19 +7,18 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import distributions
 from pathlib import Path
-
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 
 from kernels.artifacts import FileStore
 from kernels.cache import cache_dir, digest
 from kernels.errors import InputError
 from kernels.toolchain import Toolchain
+from workers.toolchains.build import build_wheel
 from workers.toolchains.confine import Confine, clean_start, unconfined
-from workers.toolchains.recipe import Build, Files, Overlay, Recipe, Wheel
-from workers.toolchains.releases import Release, install
+from workers.toolchains.cuda import drop_cuda_libraries, is_cuda
+from workers.toolchains.overlay import lay_over
+from workers.toolchains.recipe import Build, Files, Overlay, Recipe, Wheel, is_triton
+from workers.toolchains.releases import Release, install, requirements_of
 from workers.toolchains.shelf import Shelf
 
 
@@ -45,7 +44,7 @@ class _Part:
 def provide(recipe: Recipe, files: Files | None = None, confine: Confine = unconfined) -> Toolchain:
     """The recipe's toolchain. Nothing is installed until its command is first asked for."""
     parts = _parts(recipe)
-    names_triton = any(map(_is_triton, parts))
+    names_triton = any(map(is_triton, parts))
     # Any package but torch might extend Triton. Where no Triton is named, torch's wheel pins it.
     triton_keys = [
         part.origin.key if package == "torch" else part.key
@@ -77,13 +76,8 @@ def _parts(recipe: Recipe) -> dict[str, _Part]:
     return dict(sorted(parts.items()))
 
 
-def _is_triton(package: str) -> bool:
-    """Vendors publish Triton under several names, all of which install the package `triton`."""
-    return package.removeprefix("pytorch-") in ("triton", "triton-rocm", "triton-xpu")
-
-
 def _slot(package: str) -> str:
-    return "triton" if _is_triton(package) else package
+    return "triton" if is_triton(package) else package
 
 
 class _Environment:
@@ -109,33 +103,36 @@ class _Environment:
     def _install(self) -> list[Path]:
         folders = [self._folder(part) for part in self._parts.values()]
         named = set(map(_slot, self._parts))
-        needs = [need for need in _needs(folders) if _slot(need.name) not in named]
-        folders += [self._folder(_Part(Release.of(str(n)))) for n in needs if _is_triton(n.name)]
-        # Triton up to 3.4 imports setuptools, and Inductor numpy, without always saying so.
-        others = {str(need) for need in needs if not _is_triton(need.name)} | {"setuptools"}
-        wanted = sorted(others | {"numpy", "packaging"} if "torch" in named else others)
-        fill = partial(install, "the toolchain's dependencies", wanted, alone=False)
-        return [*folders, self._shelf.get("dependencies", digest(wanted), fill)]
+        needs = [
+            need
+            for folder in folders
+            for need in requirements_of(folder)
+            if _slot(need.name) not in named and not ("torch" in named and is_cuda(need))
+        ]
+        tritons = [Release.of(str(need)) for need in needs if is_triton(need.name)]
+        folders += [self._folder(_Part(triton)) for triton in tritons[:1]]
+        others = {str(need) for need in needs if not is_triton(need.name)}
+        # Old Tritons import setuptools, and Inductor numpy and packaging, without saying so.
+        others |= {"setuptools", "numpy", "packaging"} if "torch" in named else {"setuptools"}
+        fill = partial(install, "the toolchain's dependencies", sorted(others), alone=False)
+        return [*folders, self._shelf.get("dependencies", digest(sorted(others)), fill)]
 
     def _folder(self, part: _Part) -> Path:
         return self._shelf.get(part.origin.package, part.key, partial(self._fill, part))
 
     def _fill(self, part: _Part, folder: Path) -> None:
         origin = part.origin
+        if part.overlay:
+            lay_over(self._folder(_Part(origin)), part.overlay, self._files, folder)
+            return
+        install(origin.label, [self._installable(origin, folder.parent)], folder, alone=True)
+        if origin.package == "torch":
+            drop_cuda_libraries(folder)
+
+    def _installable(self, origin: Release | Wheel | Build, scratch: Path) -> str:
         if isinstance(origin, Release):
-            install(origin.label, [origin.label], folder, alone=True)
-        elif isinstance(origin, Wheel):
-            wheel = folder.with_name(origin.filename)
-            wheel.write_bytes(self._files.get(origin.content))
-            install(origin.label, [str(wheel)], folder, alone=True)
-
-
-def _needs(folders: list[Path]) -> list[Requirement]:
-    """What the installed packages require on this machine."""
-    needs = []
-    for distribution in distributions(path=list(map(str, folders))):
-        for need in map(Requirement, distribution.requires or ()):
-            if not need.marker or need.marker.evaluate({"extra": ""}):
-                need.name, need.marker = canonicalize_name(need.name), None
-                needs.append(need)
-    return [n for n in needs if not n.name.startswith(("nvidia-", "cuda-")) or "runtime" in n.name]
+            return origin.label
+        if isinstance(origin, Build):
+            return str(build_wheel(origin, self._files, self._confine, scratch / "build"))
+        (scratch / origin.filename).write_bytes(self._files.get(origin.content))
+        return str(scratch / origin.filename)

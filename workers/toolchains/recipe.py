@@ -15,6 +15,11 @@ class Files(Protocol):
     def get(self, name: str) -> bytes: ...
 
 
+def is_triton(package: str) -> bool:
+    """Vendors publish Triton under several names, all of which install the package `triton`."""
+    return package.removeprefix("pytorch-") in ("triton", "triton-rocm", "triton-xpu")
+
+
 def _inside(path: str) -> str:
     if {"", ".", ".."} & set(path.split("/")):
         raise ValueError(f"{path!r} is not a plain relative path")

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.metadata import distributions
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -75,6 +76,19 @@ def install(label: str, requirements: Sequence[str], target: Path, *, alone: boo
             progress.advance(task, line.startswith(_STAGES))
     if process.returncode:
         raise _failure(label, said)
+
+
+def requirements_of(folder: Path) -> list[Requirement]:
+    """What the packages installed in `folder` require on this machine."""
+    needs = []
+    for distribution in distributions(path=[str(folder)]):
+        for need in map(Requirement, distribution.requires or ()):
+            if need.url:
+                raise UnavailableError(f"{distribution.name} requires {need}: not from an index.")
+            if not need.marker or need.marker.evaluate({"extra": ""}):
+                need.name, need.marker = canonicalize_name(need.name), None
+                needs.append(need)
+    return needs
 
 
 def _newest(requirement: str) -> str:
