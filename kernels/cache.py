@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -28,3 +29,11 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft = Path(folder, path.name)
         draft.write_bytes(content)
         draft.replace(path)
+
+
+@cache
+def source_version(*packages: str) -> str:
+    """A hash of some of our own packages, so that editing them outdates what they cached."""
+    files = sorted(path for name in packages for path in Path(__file__).with_name(name).rglob("*"))
+    sources = (path for path in files if path.is_file() and path.suffix != ".pyc")
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -1,6 +1,7 @@
 """What a lowering must compute."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import NonNegativeFloat
 
@@ -24,7 +25,14 @@ class Contract(Model):
     """`flush` also admits zero in place of a subnormal input or result."""
     zero_sign: bool = True
     """Whether a zero must have the sign of the true value."""
-    bounds: tuple[float, float] | None = None
-    """Limits that no result may pass, however small its error."""
+    bounds: tuple[float | None, float | None] = (None, None)
+    """The least and greatest result allowed, however small its error."""
     source: str
     """Where the budget comes from."""
+
+    @property
+    def exact(self) -> bool:
+        return not (self.ulp or self.growth or self.absolute or self.relative)
+
+    def amended(self, changes: Mapping[str, Any], reason: str) -> Self:
+        return self.model_copy(update={**changes, "source": f"{self.source}; {reason}"})

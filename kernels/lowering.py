@@ -67,7 +67,9 @@ class Kernel(Model):
     ir: Sha256
     assembly: Sha256
     binary: Sha256
-    """A cubin or an AMD code object, which is not yet linked if it comes from Triton before 3.5."""
+    """A cubin or an AMD code object. From Triton before 3.5 the latter is not yet linked."""
+    fused: bool
+    """Whether the back end could fuse a multiply and an add, which the IR does not say."""
 
 
 class Lowering(Model):

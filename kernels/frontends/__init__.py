@@ -1,0 +1,1 @@
+"""Front ends: which Triton expression a branch uses for an op."""

@@ -1,0 +1,60 @@
+"""The `file` front end: a Python file on the branch maps ops to expressions."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from kernels.cache import cache_dir, digest, write_atomically
+from kernels.dtypes import DTYPES
+from kernels.errors import UnavailableError
+from kernels.lowering import Probe, Source
+from kernels.model import Model
+from kernels.plan import op_of, ops_of
+from kernels.scope import Scope
+from kernels.script import run_script
+from kernels.toolchain import Toolchain
+
+_SCRIPT = Path(__file__).with_name("file_script.py")
+
+
+class _Table(Model):
+    expressions: dict[str, dict[str, str | None]]
+    preamble: str
+
+
+def sources(
+    toolchain: Toolchain, scope: Scope, probes: Sequence[Probe], path: Path
+) -> dict[Probe, Source]:
+    """The source of each probe that the table has."""
+    cases = sorted({(probe.dtype, probe.target) for probe in probes})
+    table = _read(toolchain, {"table": path.read_bytes().hex(), "cases": cases}, scope.env)
+    unknown = sorted(table.expressions.keys() - ops_of("file", scope.custom_ops).keys())
+    if unknown and not scope.ops:
+        raise UnavailableError(
+            f"The table of lowerings has no contract for {', '.join(unknown)}."
+            " Add each as a custom op, or list the ops to check."
+        )
+    return {
+        probe: Source(
+            expression=expression,
+            preamble=table.preamble,
+            widen=op_of(scope, probe).widens(DTYPES[probe.dtype]),
+        )
+        for probe in probes
+        if (expression := table.expressions.get(probe.op, {}).get(f"{probe.dtype}/{probe.target}"))
+    }
+
+
+def _read(toolchain: Toolchain, request: object, env: dict[str, str]) -> _Table:
+    cached = cache_dir("tables") / digest(toolchain.key, request, env, _SCRIPT.read_text())
+    if not cached.exists():
+        answers = list(run_script(toolchain, _SCRIPT, request, env))
+        try:
+            table = _Table.model_validate(answers[0] if answers else None)
+        except ValidationError as error:
+            raise UnavailableError(
+                "In the table of lowerings, each expression and the PREAMBLE must be a string."
+            ) from error
+        write_atomically(cached, table.model_dump_json().encode())
+    return _Table.model_validate_json(cached.read_bytes())

@@ -1,0 +1,1 @@
+"""Turns expressions into kernels with a toolchain's own compiler."""
