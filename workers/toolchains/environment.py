@@ -17,7 +17,7 @@ from workers.toolchains.build import build_wheel
 from workers.toolchains.confine import Confine, clean_start, unconfined
 from workers.toolchains.cuda import drop_cuda_libraries, is_cuda
 from workers.toolchains.overlay import lay_over
-from workers.toolchains.recipe import Build, Files, Overlay, Recipe, Wheel, is_triton
+from workers.toolchains.recipe import Build, Files, Overlay, Recipe, Wheel, role_of
 from workers.toolchains.releases import Release, install, requirements_of
 from workers.toolchains.shelf import Shelf
 
@@ -44,7 +44,7 @@ class _Part:
 def provide(recipe: Recipe, files: Files | None = None, confine: Confine = unconfined) -> Toolchain:
     """The recipe's toolchain. Nothing is installed until its command is first asked for."""
     parts = _parts(recipe)
-    names_triton = any(map(is_triton, parts))
+    names_triton = "triton" in map(role_of, parts)
     # Any package but torch might extend Triton. Where no Triton is named, torch's wheel pins it.
     triton_keys = [
         part.origin.key if package == "torch" else part.key
@@ -65,19 +65,15 @@ def _parts(recipe: Recipe) -> dict[str, _Part]:
     unique = {origin.key: origin for origin in origins}.values()
     if not unique:
         raise InputError("The toolchain is empty. Name a compiler, such as triton==3.5.1.")
-    slot, count = Counter(_slot(origin.package) for origin in unique).most_common(1)[0]
+    role, count = Counter(role_of(origin.package) for origin in unique).most_common(1)[0]
     if count > 1:
-        rivals = " and ".join(origin.label for origin in unique if _slot(origin.package) == slot)
-        raise InputError(f"A toolchain holds one {slot}, but this one names {rivals}.")
+        rivals = " and ".join(origin.label for origin in unique if role_of(origin.package) == role)
+        raise InputError(f"A toolchain holds one {role}, but this one names {rivals}.")
     overlays = {overlay.package: overlay for overlay in recipe.overlays if overlay.edits}
     parts = {o.package: _Part(o, overlays.pop(o.package, None)) for o in unique}
     if overlays:
         raise InputError(f"The toolchain has no wheel of {', '.join(overlays)} to lay files over.")
     return dict(sorted(parts.items()))
-
-
-def _slot(package: str) -> str:
-    return "triton" if is_triton(package) else package
 
 
 class _Environment:
@@ -102,16 +98,16 @@ class _Environment:
 
     def _install(self) -> list[Path]:
         folders = [self._folder(part) for part in self._parts.values()]
-        named = set(map(_slot, self._parts))
+        named = set(map(role_of, self._parts))
         needs = [
             need
             for folder in folders
             for need in requirements_of(folder)
-            if _slot(need.name) not in named and not ("torch" in named and is_cuda(need))
+            if role_of(need.name) not in named and not ("torch" in named and is_cuda(need))
         ]
-        tritons = [Release.of(str(need)) for need in needs if is_triton(need.name)]
+        tritons = [Release.of(str(need)) for need in needs if role_of(need.name) == "triton"]
         folders += [self._folder(_Part(triton)) for triton in tritons[:1]]
-        others = {str(need) for need in needs if not is_triton(need.name)}
+        others = {str(need) for need in needs if role_of(need.name) != "triton"}
         # Old Tritons import setuptools, and Inductor numpy and packaging, without saying so.
         others |= {"setuptools", "numpy", "packaging"} if "torch" in named else {"setuptools"}
         fill = partial(install, "the toolchain's dependencies", sorted(others), alone=False)

@@ -1,5 +1,6 @@
 """What a toolchain is made from, as a value that travels from the service to a worker."""
 
+import re
 from typing import Annotated, Protocol
 
 from packaging.utils import canonicalize_name, parse_wheel_filename
@@ -15,9 +16,10 @@ class Files(Protocol):
     def get(self, name: str) -> bytes: ...
 
 
-def is_triton(package: str) -> bool:
+def role_of(package: str) -> str:
     """Vendors publish Triton under several names, all of which install the package `triton`."""
-    return package.removeprefix("pytorch-") in ("triton", "triton-rocm", "triton-xpu")
+    vendors = ("triton", "triton-rocm", "triton-xpu")
+    return "triton" if package.removeprefix("pytorch-") in vendors else package
 
 
 def _inside(path: str) -> str:
@@ -51,8 +53,8 @@ class Wheel(Model):
 class BuildCommand(Model):
     """How a project turns its sources into one wheel."""
 
-    command: str
-    """Run by bash at the root of the sources. It leaves the wheel in $CHERRYGATE_WHEELS."""
+    command: str = ""
+    """Run by bash in the sources, it leaves the wheel in $CHERRYGATE_WHEELS. Empty: never build."""
     env: dict[str, str] = Field(default_factory=dict)
     network: bool = False
     """Whether the command may download, for instance submodules or LLVM."""
@@ -103,6 +105,11 @@ class Recipe(Model):
     wheels: tuple[Wheel, ...] = ()
     builds: tuple[Build, ...] = ()
     overlays: tuple[Overlay, ...] = ()
+
+    @property
+    def packages(self) -> set[str]:
+        named = {canonicalize_name(re.split(r"[^\w.-]", r.strip())[0]) for r in self.requirements}
+        return {*named, *(w.package for w in self.wheels), *(b.package for b in self.builds)}
 
     @property
     def files(self) -> set[str]:

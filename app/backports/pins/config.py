@@ -26,13 +26,16 @@ class PinConfig(Model):
     """Release branch -> the pinned project's branch, where the pinned commit does not tell."""
     version_file: RepositoryPath | None = None
     """A file that must hold the pinned commit's version."""
+    companions: tuple[RepositoryPath, ...] = ()
+    """Other files that repeat the commit or its checksum."""
     archive: str | None = None
     """The URL, with {commit}, of the archive whose SHA-256 a `bazel` pin holds."""
 
     @model_validator(mode="after")
     def _fits_its_form(self) -> Self:
         released = self.form in ("version", "requirement")
-        if released and (not self.package or self.project or self.follows or self.version_file):
+        for_commits = self.project or self.follows or self.version_file or self.companions
+        if released and (not self.package or for_commits):
             raise ValueError(f"a `{self.form}` pin names a release: give it only `package`")
         if not released and (not self.project or self.package):
             raise ValueError(f"a `{self.form}` pin names a commit: give it `project`")
@@ -67,14 +70,13 @@ class ToolchainConfig(Model):
     """Paths that do not affect the wheel."""
     releases: dict[str, str] = Field(default_factory=dict)
     """Tag or commit -> the version that was released from it."""
-    build: BuildCommand | None = None
+    build: BuildCommand = BuildCommand()
     version_source: RepositoryPath | None = None
     """The file that states a commit's version, for the `version_file` of pins on this project."""
-    lowering_code: tuple[str, ...] = ()
-    """`path` or `path::function`: an edit there is expected to change a lowering."""
 
     @model_validator(mode="after")
     def _names_its_wheel(self) -> Self:
-        if (self.python or self.releases or self.build) and not (self.package or self.preset):
+        describes_one = self.python or self.releases or self.build.command
+        if describes_one and not (self.package or self.preset):
             raise ValueError("say which wheel this repository builds, with `package` or `preset`")
         return self

@@ -1,0 +1,133 @@
+"""How PyTorch and Triton are built, and which of their code does nothing but lower math ops."""
+
+from dataclasses import dataclass
+
+from app.backports.pins.config import ToolchainConfig
+from app.config.lowerings import LoweringCode
+from workers.toolchains.recipe import BuildCommand
+
+
+@dataclass(frozen=True)
+class Preset:
+    toolchain: ToolchainConfig
+    code: tuple[LoweringCode, ...]
+
+
+def _words(text: str, prefix: str = "") -> tuple[str, ...]:
+    return tuple(prefix + word for word in text.split())
+
+
+_MATH = """
+    abs acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh erf erfc erfinv exp exp2
+    expm1 floor fmod hypot isinf isnan lgamma log log10 log1p log2 nextafter pow round rsqrt
+    signbit sin sinh sqrt tan tanh trunc
+"""
+_PROSE = _words("*.md *.rst .github/* .gitignore .pre-commit-config.yaml CODEOWNERS docs/*")
+
+# A ROCm build also needs hipify, and hours for the GPU kernels. Inductor's expressions need
+# neither: its front end is told the vendor.
+_BUILD_TORCH = """
+git submodule update --init --recursive --depth 1
+uv pip install -r requirements.txt cmake ninja wheel
+python setup.py bdist_wheel --dist-dir "$CHERRYGATE_WHEELS"
+"""
+_PYTORCH = Preset(
+    ToolchainConfig(
+        package="torch",
+        python={"torch": "torch", "functorch": "functorch"},
+        # The build runs the first two to generate code, and does not ship the rest.
+        native=_words("torch/utils/hipify/* */gen_pyi.py torch/csrc/* torch/lib/*"),
+        irrelevant=_PROSE
+        + _words("""
+            *.pyi *.pyi.in .ci/* .circleci/* .lintrunner.toml mypy*.ini related_commits
+            benchmarks/* test/* aten/src/ATen/test/* c10/test/* tools/linter/* tools/stats/*
+            tools/test/* tools/testing/*
+        """),
+        build=BuildCommand(
+            command=_BUILD_TORCH,
+            env={"BUILD_TEST": "0", "USE_CUDA": "0", "USE_ROCM": "0", "USE_XPU": "0"},
+            network=True,
+        ),
+        version_source="version.txt",
+    ),
+    code=(
+        LoweringCode(
+            path="torch/_inductor/codegen/triton.py",
+            functions=_words(f"{_MATH} maximum minimum sigmoid truediv", "TritonOverrides."),
+        ),
+        LoweringCode(
+            path="torch/_inductor/runtime/triton_helpers.py", functions=("maximum", "minimum")
+        ),
+    ),
+)
+
+# setup.py moved from python/ to the root in 3.4. It downloads its LLVM and NVIDIA's tools.
+_BUILD_TRITON = """
+[ -f setup.py ] || cd python
+uv build --wheel --out-dir "$CHERRYGATE_WHEELS"
+"""
+_TRITON = Preset(
+    ToolchainConfig(
+        package="triton",
+        python={
+            "python/triton": "triton",
+            "third_party/amd/backend": "triton/backends/amd",
+            "third_party/amd/language": "triton/language/extra",
+            "third_party/nvidia/backend": "triton/backends/nvidia",
+            "third_party/nvidia/language": "triton/language/extra",
+        },
+        irrelevant=_PROSE
+        + _words("""
+            python/examples/* python/perf-kernels/* python/test/* python/triton_kernels/*
+            python/tutorials/* test/* unittest/* third_party/*/python/test/*
+            third_party/*/unittest/* third_party/proton/*
+        """),
+        build=BuildCommand(
+            command=_BUILD_TRITON, env={"TRITON_BUILD_PROTON": "OFF"}, network=True, minutes=120
+        ),
+        version_source="python/triton/__init__.py",
+    ),
+    code=(
+        LoweringCode(
+            path="python/triton/language/math.py", functions=_words(f"{_MATH} *_rn fdiv fma")
+        ),
+        LoweringCode(
+            path="python/triton/language/semantic.py",
+            functions=_words("truediv fdiv") + _words("truediv fdiv", "TritonSemantic."),
+        ),
+        LoweringCode(
+            path="third_party/*/language/*/libdevice.py", functions=_words(f"{_MATH} fast_* rint")
+        ),
+        LoweringCode(
+            path="third_party/amd/lib/TritonAMDGPUToLLVM/BuiltinFuncToLLVM.cpp",
+            functions=("convertToLLVMIntrinsic",),
+        ),
+        LoweringCode(
+            path="third_party/*/lib/*/ElementwiseOpToLLVM.cpp",
+            functions=_words("""
+                ExpOpConversionApprox Exp2OpConversion FAddOpConversion FDivOpConversion
+                FMulOpConversion FSubOpConversion PreciseSqrtOpConversion RsqrtOpConversion
+                SqrtOpConversion
+            """),
+        ),
+    ),
+)
+
+PRESETS = {"pytorch": _PYTORCH, "triton": _TRITON}
+
+
+def with_preset(own: ToolchainConfig) -> ToolchainConfig:
+    if not own.preset:
+        return own
+    preset = PRESETS[own.preset].toolchain
+    build = own.build.model_dump(exclude_unset=True) | {"env": preset.build.env | own.build.env}
+    return own.model_copy(
+        update={
+            "package": own.package or preset.package,
+            "python": preset.python | own.python,
+            "native": preset.native + own.native,
+            "irrelevant": preset.irrelevant + own.irrelevant,
+            "build": preset.build.model_copy(update=build),
+            "version_source": own.version_source or preset.version_source,
+        }
+    )
