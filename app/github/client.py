@@ -7,6 +7,8 @@ from itertools import takewhile
 from typing import Any, cast
 
 from github import Github
+from github.CommitStatus import CommitStatus
+from github.PaginatedList import PaginatedList
 from github.PullRequest import PullRequest
 from github.Repository import Repository
 
@@ -31,6 +33,11 @@ class Client:
 
     def _pull(self, github: Github, number: int) -> PullRequest:
         return self._repo(github).get_pull(number)
+
+    def _statuses(self, github: Github, commit: str) -> Iterable[CommitStatus]:
+        """The newest of each name. PyGithub's own method stops at the first page."""
+        url = f"/repos/{self.repository}/commits/{commit}/status"
+        return PaginatedList(CommitStatus, github.requester, url, list_item="statuses")
 
     def git_environment(self) -> dict[str, str]:
         """Git's settings for the token. They keep it out of URLs, arguments and other hosts."""
@@ -108,7 +115,7 @@ class Client:
 
         def both(github: Github) -> list[Outcome]:
             found = self._repo(github).get_commit(commit)
-            statuses = {s.context: s for s in reversed(list(found.get_statuses()))}.values()
+            statuses = self._statuses(github, commit)
             return [
                 *(_outcome(s.context, s.state, s.target_url) for s in statuses),
                 *(_outcome(r.name, r.conclusion, r.html_url) for r in found.get_check_runs()),
@@ -133,7 +140,9 @@ class Client:
         self._write(lambda g: change(self._pull(g, number)))
 
     def add_labels(self, number: int, labels: Sequence[str]) -> None:
-        self._write(lambda g: self._repo(g).get_issue(number).add_to_labels(*labels))
+        """PyGithub's own method sends a bare list, which the API's description no longer has."""
+        url, body = f"/repos/{self.repository}/issues/{number}/labels", {"labels": labels}
+        self._write(lambda g: g.requester.requestJsonAndCheck("POST", url, input=body))
 
     def request_reviews(self, number: int, logins: list[str]) -> None:
         self._write(lambda g: self._pull(g, number).create_review_request(logins))
@@ -190,7 +199,7 @@ class Client:
             check.conclusion or "", "pending"
         )
         description = check.title[:_STATUS_DESCRIPTION_LIMIT]
-        statuses = self._read(lambda g: list(self._repo(g).get_commit(check.commit).get_statuses()))
+        statuses = self._read(lambda g: list(self._statuses(g, check.commit)))
         said = next(((s.state, s.description) for s in statuses if s.context == check.name), None)
         if said != (state, description):
             link = {"target_url": check.url} if check.url else {}
