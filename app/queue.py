@@ -6,13 +6,14 @@ import os
 import pkgutil
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from celery import Celery
+from kombu.exceptions import OperationalError
 from sqlalchemy import event
 from sqlalchemy.orm import Session, SessionTransaction
 
@@ -30,7 +31,7 @@ Function = TypeVar("Function", bound=Task)
 log = logging.getLogger(__name__)
 _tasks: dict[str, Task] = {}
 _periodic: list[tuple[Task, float | None]] = []
-_sender = lru_cache(maxsize=1)(create_celery)
+_celery_for = lru_cache(maxsize=1)(create_celery)
 
 
 def task_name(function: Task) -> str:
@@ -56,7 +57,13 @@ def periodic(seconds: float | None = None) -> Callable[[Function], Function]:
 def send(task: Task | str, *arguments: object, queue: str = QUEUE, **options: Any) -> None:
     """Send a task now. The options are Celery's, such as `countdown`."""
     name = task if isinstance(task, str) else task_name(task)
-    nudge(_sender(os.environ.get("CHERRYGATE_BROKER_URL")), name, queue, *arguments, **options)
+    nudge(_sender(), name, queue, *arguments, **options)
+
+
+def broker_answers() -> bool:
+    with _sender().connection_for_write() as connection, suppress(OperationalError):
+        return bool(connection.ensure_connection(max_retries=0))
+    return False
 
 
 def send_after_commit(
@@ -80,6 +87,11 @@ def _send_outbox(session: Session) -> None:
 def _drop_outbox(session: Session, transaction: SessionTransaction) -> None:
     if transaction.parent is None:
         session.info.pop("outbox", None)
+
+
+def _sender() -> Celery:
+    # Reading all of the settings would cost more than the message does.
+    return _celery_for(os.environ.get("CHERRYGATE_BROKER_URL"))
 
 
 def _run(function: Task, *arguments: object) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -15,7 +15,9 @@ TAKE_JOBS = "cherrygate.take_jobs"
 
 def create_celery(url: str | None) -> Celery:
     """An application on Redis, or in memory. No sender waits for a broker that is down."""
-    celery = Celery("cherrygate", broker=url or "memory://", set_as_current=False, fixups=[])
+    celery = Celery(
+        "cherrygate", broker=url or "memory://localhost/", set_as_current=False, fixups=[]
+    )
     redis = {"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0}
     celery.conf.update(
         broker_transport_options=redis if url else {"polling_interval": 0.005},
@@ -41,7 +43,12 @@ def nudge(celery: Celery, task: str, queue: str, *arguments: object, **options: 
 
 
 @contextmanager
-def consuming(celery: Celery, queues: Sequence[str], threads: int = 1) -> Iterator[None]:
+def consuming(
+    celery: Celery,
+    queues: Sequence[str],
+    threads: int = 1,
+    on_connect: Callable[[], object] = lambda: None,
+) -> Iterator[None]:
     """Run a Celery worker in the background. With one thread it takes messages only when idle."""
     stopping = threading.Event()
 
@@ -50,6 +57,7 @@ def consuming(celery: Celery, queues: Sequence[str], threads: int = 1) -> Iterat
         consumer.on_message = worker.create_task_handler()
         consumer.consume()
         worker.on_ready()
+        on_connect()
         while not stopping.is_set():
             worker.perform_pending_operations()
             with suppress(TimeoutError):

@@ -1,13 +1,16 @@
 """The two kinds of job, and what service and worker say to each other about them."""
 
-from typing import Annotated, Literal
+from collections import Counter
+from typing import Annotated, Literal, Protocol
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field
 
-from kernels.lowering import Manifest, Sha256
+from kernels.errors import CherrygateError
+from kernels.lowering import Kernel, Lowering, Manifest, Probe, Sha256
 from kernels.model import Model
 from kernels.report import Report
 from kernels.scope import Scope
+from workers.offers import Device, Offer
 from workers.toolchains import Recipe
 
 
@@ -36,31 +39,63 @@ class SweepJob(Model):
 
     @property
     def files(self) -> set[str]:
-        return self.candidate.files | (self.base.files if self.base else set())
+        """Those of the lowerings that differ."""
+        sides = [self.candidate, *([self.base] if self.base else [])]
+        seen = Counter(_identity(each) for side in sides for each in side.lowerings)
+        changed = [e for side in sides for e in side.lowerings if seen[_identity(e)] == 1]
+        return Manifest(toolchain="", lowerings=tuple(changed)).files
+
+
+def _identity(lowering: Lowering) -> tuple[Probe, str | None]:
+    result = lowering.result
+    return lowering.probe, result.fingerprint if isinstance(result, Kernel) else None
 
 
 Work = Annotated[CompileJob | SweepJob, Field(discriminator="kind")]
-WORK: TypeAdapter[Work] = TypeAdapter(Work)
 
 
-class Lease(Model):
-    """One attempt at a job. The token is good for nothing else, and only until it ends."""
+class Ticket(Model):
+    """The right to one attempt at a job. It is good for nothing else, and only until that ends."""
 
     job_id: int
     token: str = Field(repr=False)
+
+
+class LeaseLostError(CherrygateError):
+    """The job was cancelled, has ended, or has gone to another worker."""
+
+
+class Lease(Ticket):
     work: Work
-    renew_seconds: float
+    trusted: bool
     limit_seconds: float
     memory_gb: float
     log_fields: dict[str, str] = Field(default_factory=dict)
 
 
 class Outcome(Model):
-    """How an attempt ended: with a manifest, a report or an error."""
+    """How an attempt ended: with a manifest, a report, a device that was tested, or an error."""
 
     manifest: Manifest | None = None
     report: Report | None = None
+    device: Device | None = None
     error: str | None = None
     transient: bool = False
     """Whether another attempt could end differently."""
     log: str = ""
+
+
+class Service(Protocol):
+    """All that a worker may ask for. Each call with a ticket can raise LeaseLostError."""
+
+    def register(self, offer: Offer) -> None: ...
+
+    def claim(self, worker: str, queues: list[str]) -> Lease | None: ...
+
+    def renew(self, ticket: Ticket, log: str) -> None: ...
+
+    def download(self, ticket: Ticket, name: str) -> bytes: ...
+
+    def upload(self, ticket: Ticket, content: bytes) -> None: ...
+
+    def finish(self, ticket: Ticket, outcome: Outcome) -> None: ...

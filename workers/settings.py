@@ -28,6 +28,10 @@ class FleetSettings(BaseSettings):
     job_memory_gb: PositiveFloat = 32
     keep_days: PositiveFloat = 30
 
+    @property
+    def heartbeat_seconds(self) -> float:
+        return min(5, self.lease_seconds / 4)
+
     @classmethod
     def read(cls) -> Self:
         try:

@@ -1,0 +1,1 @@
+"""Compile and sweep jobs as the service keeps them: queued, leased to a worker, and ended."""

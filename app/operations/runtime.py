@@ -1,0 +1,27 @@
+"""What runs beside the API when the service is one process."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import delete, update
+
+from app.db import now, transaction
+from app.jobs.leases import Dispatcher
+from app.jobs.models import Job, JobState, Worker
+from app.queue import running_tasks
+from workers.settings import FleetSettings
+from workers.worker import Role, working
+
+
+@contextmanager
+def background() -> Iterator[None]:
+    """Run the tasks and a worker, unless there is a broker and so other processes do."""
+    if FleetSettings.read().broker_url:
+        yield
+        return
+    with transaction() as session:
+        # They were this process's before it restarted, so no lease needs waiting for.
+        session.execute(update(Job).where(Job.state == JobState.RUNNING).values(due_at=now()))
+        session.execute(delete(Worker))
+    with running_tasks(), working(Dispatcher(), "embedded", set(Role), builders=2):
+        yield
