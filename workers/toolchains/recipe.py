@@ -107,9 +107,10 @@ class Recipe(Model):
     overlays: tuple[Overlay, ...] = ()
 
     @property
-    def packages(self) -> set[str]:
+    def roles(self) -> set[str]:
         named = {canonicalize_name(re.split(r"[^\w.-]", r.strip())[0]) for r in self.requirements}
-        return {*named, *(w.package for w in self.wheels), *(b.package for b in self.builds)}
+        packages = [*named, *(w.package for w in self.wheels), *(b.package for b in self.builds)]
+        return set(map(role_of, packages))
 
     @property
     def files(self) -> set[str]:

@@ -16,6 +16,11 @@ from workers.toolchains.environment import provide
 from workers.toolchains.interpreter import from_interpreter
 from workers.toolchains.recipe import Recipe, Wheel
 
+_FORMS = (
+    "A toolchain is requirements such as triton==3.5.1, a wheel, a Python interpreter, or a "
+    "folder from `cherrygate compile`."
+)
+
 
 def from_spec(text: str) -> Toolchain:
     """Several requirements and wheels may be given, with spaces or commas between them."""
@@ -31,15 +36,16 @@ def from_spec(text: str) -> Toolchain:
     wheels, contents = [], {}
     for path in (Path(word).expanduser() for word in paths):
         if not path.is_file():
-            raise InputError(
-                f"There is no file {path}. A toolchain is requirements such as triton==3.5.1, "
-                "a wheel, a Python interpreter, or a folder from `cherrygate compile`."
-            )
+            raise InputError(f"There is no file {path}. {_FORMS}")
         content = path.read_bytes()
         wheels.append(read_wheel(path.name, content))
         contents[wheels[-1].content] = content
     requirements = tuple(word for word in words if word not in paths)
-    return provide(Recipe(requirements=requirements, wheels=tuple(wheels)), _Given(contents))
+    recipe = Recipe(requirements=requirements, wheels=tuple(wheels))
+    # A mistyped folder must not be taken for some stranger's package on the index.
+    if not wheels and not {"triton", "torch"} & recipe.roles:
+        raise InputError(f"{text!r} names neither triton nor torch. {_FORMS}")
+    return provide(recipe, _Given(contents))
 
 
 def read_wheel(filename: str, content: bytes) -> Wheel:

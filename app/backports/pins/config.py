@@ -73,6 +73,8 @@ class ToolchainConfig(Model):
     build: BuildCommand = BuildCommand()
     version_source: RepositoryPath | None = None
     """The file that states a commit's version, for the `version_file` of pins on this project."""
+    lowering_code: tuple[str, ...] = ()
+    """`path` or `path::function`: code where an edit is expected to change a lowering."""
 
     @model_validator(mode="after")
     def _names_its_wheel(self) -> Self:

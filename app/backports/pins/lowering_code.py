@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from app.backports.mirrors import mirror_of
-from app.backports.pins.presets import PRESETS
+from app.backports.pins.presets import with_preset
 from app.config.project import Project
 
 Definitions = dict[str, list[str]]
@@ -21,16 +21,14 @@ _C_SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".td")
 
 def edited_lowering_code(project: Project, base: str, candidate: str) -> list[str]:
     """Each as `path`, or `path::function`."""
-    preset = project.toolchain.preset
-    own = project.lowerings.code if project.lowerings else ()
-    code = own + (PRESETS[preset].code if preset else ())
+    code = [entry.partition("::") for entry in with_preset(project.toolchain).lowering_code]
     if not code:
         return []
     repo = mirror_of(project).repo
     edited = []
     for change in repo.changes(base, candidate):
         path = change.path
-        patterns = [p for c in code if fnmatchcase(path, c.path) for p in c.functions or ("",)]
+        patterns = [function for where, _, function in code if fnmatchcase(path, where)]
         if patterns:
             old, new = (repo.read_file(commit, path) or b"" for commit in (base, candidate))
             names = edited_names(path, old, new, patterns)

@@ -1,16 +1,7 @@
 """How PyTorch and Triton are built, and which of their code does nothing but lower math ops."""
 
-from dataclasses import dataclass
-
 from app.backports.pins.config import ToolchainConfig
-from app.config.lowerings import LoweringCode
 from workers.toolchains.recipe import BuildCommand
-
-
-@dataclass(frozen=True)
-class Preset:
-    toolchain: ToolchainConfig
-    code: tuple[LoweringCode, ...]
 
 
 def _words(text: str, prefix: str = "") -> tuple[str, ...]:
@@ -31,33 +22,29 @@ git submodule update --init --recursive --depth 1
 uv pip install -r requirements.txt cmake ninja wheel
 python setup.py bdist_wheel --dist-dir "$CHERRYGATE_WHEELS"
 """
-_PYTORCH = Preset(
-    ToolchainConfig(
-        package="torch",
-        python={"torch": "torch", "functorch": "functorch"},
-        # The build runs the first two to generate code, and does not ship the rest.
-        native=_words("torch/utils/hipify/* */gen_pyi.py torch/csrc/* torch/lib/*"),
-        irrelevant=_PROSE
-        + _words("""
-            *.pyi *.pyi.in .ci/* .circleci/* .lintrunner.toml mypy*.ini related_commits
-            benchmarks/* test/* aten/src/ATen/test/* c10/test/* tools/linter/* tools/stats/*
-            tools/test/* tools/testing/*
-        """),
-        build=BuildCommand(
-            command=_BUILD_TORCH,
-            env={"BUILD_TEST": "0", "USE_CUDA": "0", "USE_ROCM": "0", "USE_XPU": "0"},
-            network=True,
-        ),
-        version_source="version.txt",
+_PYTORCH = ToolchainConfig(
+    package="torch",
+    python={"torch": "torch", "functorch": "functorch"},
+    # The build runs the first two to generate code, and does not ship the rest.
+    native=_words("torch/utils/hipify/* */gen_pyi.py torch/csrc/* torch/lib/*"),
+    irrelevant=_PROSE
+    + _words("""
+        *.pyi *.pyi.in .ci/* .circleci/* .lintrunner.toml mypy*.ini related_commits
+        benchmarks/* test/* aten/src/ATen/test/* c10/test/* tools/linter/* tools/stats/*
+        tools/test/* tools/testing/*
+    """),
+    build=BuildCommand(
+        command=_BUILD_TORCH,
+        env={"BUILD_TEST": "0", "USE_CUDA": "0", "USE_ROCM": "0", "USE_XPU": "0"},
+        network=True,
     ),
-    code=(
-        LoweringCode(
-            path="torch/_inductor/codegen/triton.py",
-            functions=_words(f"{_MATH} maximum minimum sigmoid truediv", "TritonOverrides."),
+    version_source="version.txt",
+    lowering_code=(
+        *_words(
+            f"{_MATH} maximum minimum sigmoid truediv",
+            "torch/_inductor/codegen/triton.py::TritonOverrides.",
         ),
-        LoweringCode(
-            path="torch/_inductor/runtime/triton_helpers.py", functions=("maximum", "minimum")
-        ),
+        *_words("maximum minimum", "torch/_inductor/runtime/triton_helpers.py::"),
     ),
 )
 
@@ -66,60 +53,44 @@ _BUILD_TRITON = """
 [ -f setup.py ] || cd python
 uv build --wheel --out-dir "$CHERRYGATE_WHEELS"
 """
-_TRITON = Preset(
-    ToolchainConfig(
-        package="triton",
-        python={
-            "python/triton": "triton",
-            "third_party/amd/backend": "triton/backends/amd",
-            "third_party/amd/language": "triton/language/extra",
-            "third_party/nvidia/backend": "triton/backends/nvidia",
-            "third_party/nvidia/language": "triton/language/extra",
-        },
-        irrelevant=_PROSE
-        + _words("""
-            python/examples/* python/perf-kernels/* python/test/* python/triton_kernels/*
-            python/tutorials/* test/* unittest/* third_party/*/python/test/*
-            third_party/*/unittest/* third_party/proton/*
-        """),
-        build=BuildCommand(
-            command=_BUILD_TRITON, env={"TRITON_BUILD_PROTON": "OFF"}, network=True, minutes=120
-        ),
-        version_source="python/triton/__init__.py",
+_TRITON = ToolchainConfig(
+    package="triton",
+    python={
+        "python/triton": "triton",
+        "third_party/amd/backend": "triton/backends/amd",
+        "third_party/amd/language": "triton/language/extra",
+        "third_party/nvidia/backend": "triton/backends/nvidia",
+        "third_party/nvidia/language": "triton/language/extra",
+    },
+    irrelevant=_PROSE
+    + _words("""
+        python/examples/* python/perf-kernels/* python/test/* python/triton_kernels/*
+        python/tutorials/* test/* unittest/* third_party/*/python/test/*
+        third_party/*/unittest/* third_party/proton/*
+    """),
+    build=BuildCommand(
+        command=_BUILD_TRITON, env={"TRITON_BUILD_PROTON": "OFF"}, network=True, minutes=120
     ),
-    code=(
-        LoweringCode(
-            path="python/triton/language/math.py", functions=_words(f"{_MATH} *_rn fdiv fma")
-        ),
-        LoweringCode(
-            path="python/triton/language/semantic.py",
-            functions=_words("truediv fdiv") + _words("truediv fdiv", "TritonSemantic."),
-        ),
-        LoweringCode(
-            path="third_party/*/language/*/libdevice.py", functions=_words(f"{_MATH} fast_* rint")
-        ),
-        LoweringCode(
-            path="third_party/amd/lib/TritonAMDGPUToLLVM/BuiltinFuncToLLVM.cpp",
-            functions=("convertToLLVMIntrinsic",),
-        ),
-        LoweringCode(
-            path="third_party/*/lib/*/ElementwiseOpToLLVM.cpp",
-            functions=_words("""
-                ExpOpConversionApprox Exp2OpConversion FAddOpConversion FDivOpConversion
-                FMulOpConversion FSubOpConversion PreciseSqrtOpConversion RsqrtOpConversion
-                SqrtOpConversion
-            """),
+    version_source="python/triton/__init__.py",
+    lowering_code=(
+        *_words(f"{_MATH} *_rn fdiv fma", "python/triton/language/math.py::"),
+        *_words("*truediv *fdiv", "python/triton/language/semantic.py::"),
+        *_words(f"{_MATH} fast_* rint", "third_party/*/language/*/libdevice.py::"),
+        "third_party/amd/lib/TritonAMDGPUToLLVM/BuiltinFuncToLLVM.cpp::convertToLLVMIntrinsic",
+        *_words(
+            "Exp*OpConversion* FAddOp* FDivOp* FMulOp* FSubOp* *[Ss]qrtOpConversion",
+            "third_party/*/lib/*/ElementwiseOpToLLVM.cpp::",
         ),
     ),
 )
 
-PRESETS = {"pytorch": _PYTORCH, "triton": _TRITON}
+_PRESETS = {"pytorch": _PYTORCH, "triton": _TRITON}
 
 
 def with_preset(own: ToolchainConfig) -> ToolchainConfig:
     if not own.preset:
         return own
-    preset = PRESETS[own.preset].toolchain
+    preset = _PRESETS[own.preset]
     build = own.build.model_dump(exclude_unset=True) | {"env": preset.build.env | own.build.env}
     return own.model_copy(
         update={
@@ -129,5 +100,6 @@ def with_preset(own: ToolchainConfig) -> ToolchainConfig:
             "irrelevant": preset.irrelevant + own.irrelevant,
             "build": preset.build.model_copy(update=build),
             "version_source": own.version_source or preset.version_source,
+            "lowering_code": preset.lowering_code + own.lowering_code,
         }
     )

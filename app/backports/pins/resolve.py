@@ -10,7 +10,6 @@ from app.config.file import config
 from app.config.project import Project
 from kernels.errors import InputError, UnavailableError
 from workers.toolchains import Recipe
-from workers.toolchains.recipe import role_of
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,7 @@ def resolve(project: Project, commit: str, moved: Mapping[str, str] | None = Non
             f"Nothing says which compiler {project.name} uses. Give it a pin, or a `toolchain`."
         )
     # Left alone, torch's wheel would bring its own Triton, whatever the commit pins.
-    roles = map(role_of, resolved.recipe.packages)
-    if project.toolchain.preset == "pytorch" and "triton" not in roles:
+    if project.toolchain.preset == "pytorch" and "triton" not in resolved.recipe.roles:
         raise InputError(f"Nothing says which Triton {project.name} uses. Give it a pin.")
     return resolved
 
