@@ -34,8 +34,9 @@ _periodic: list[tuple[Task, float | None]] = []
 _celery_for = lru_cache(maxsize=1)(create_celery)
 
 
-def task_name(function: Task) -> str:
-    return f"{function.__module__}.{function.__name__}"
+def task_name(task: Task | str) -> str:
+    """A task may be given by its dotted name, where importing it would make a cycle."""
+    return task if isinstance(task, str) else f"{task.__module__}.{task.__name__}"
 
 
 def task(function: Function) -> Function:
@@ -56,8 +57,7 @@ def periodic(seconds: float | None = None) -> Callable[[Function], Function]:
 
 def send(task: Task | str, *arguments: object, queue: str = QUEUE, **options: Any) -> None:
     """Send a task now. The options are Celery's, such as `countdown`."""
-    name = task if isinstance(task, str) else task_name(task)
-    nudge(_sender(), name, queue, *arguments, **options)
+    nudge(_sender(), task_name(task), queue, *arguments, **options)
 
 
 def broker_answers() -> bool:
@@ -73,7 +73,9 @@ def send_after_commit(
     if not session.in_transaction():
         session.begin()
     outbox = session.info.setdefault("outbox", {})
-    outbox[task, repr(arguments), repr(options)] = partial(send, task, *arguments, **options)
+    outbox[task_name(task), repr(arguments), repr(options)] = partial(
+        send, task, *arguments, **options
+    )
 
 
 @event.listens_for(Session, "after_commit")

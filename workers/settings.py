@@ -1,5 +1,6 @@
 """What the service and its workers must agree on, read from the environment."""
 
+from pathlib import Path
 from typing import Self
 
 from pydantic import Field, PositiveFloat, SecretStr, ValidationError
@@ -27,10 +28,16 @@ class FleetSettings(BaseSettings):
     sweep_seconds: PositiveFloat = 2 * 3600
     job_memory_gb: PositiveFloat = 32
     keep_days: PositiveFloat = 30
+    health_file: Path | None = None
+    """Touched after each heartbeat or repair pass, for a process that has no /healthz."""
 
     @property
     def heartbeat_seconds(self) -> float:
         return min(5, self.lease_seconds / 4)
+
+    def report_health(self) -> None:
+        if self.health_file:
+            self.health_file.touch()
 
     @classmethod
     def read(cls) -> Self:

@@ -156,6 +156,7 @@ class _Worker:
                 except LeaseLostError as error:
                     running.stop(str(error))
             self._service.register(self._offer)
+            self._settings.report_health()
 
 
 def _no_artifacts(_: object) -> bytes:

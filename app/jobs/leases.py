@@ -50,7 +50,7 @@ class Dispatcher:
                 select(Job)
                 .where(Job.state == JobState.QUEUED, Job.queue.in_(served & set(queues)))
                 .where(Job.due_at <= now())
-                .order_by(Job.id)
+                .order_by(Job.urgent.desc(), Job.id)
                 .limit(1)
             )
             if not job:

@@ -35,6 +35,7 @@ class Job(Base):
     """None for a compile."""
     trusted: Mapped[bool]
     """Its code has landed or was allowed, so a worker without a sandbox may run it."""
+    urgent: Mapped[bool] = mapped_column(default=False)
     state: Mapped[JobState] = mapped_column(
         Enum(JobState, native_enum=False, values_callable=lambda states: [*map(str, states)])
     )

@@ -24,8 +24,10 @@ log = logging.getLogger(__name__)
 class Waiter:
     """A task that is sent with this argument whenever one of its jobs ends."""
 
-    task: Task
+    task: Task | str
     argument: int
+    background: bool = False
+    """Its jobs go after all others, unless someone else waits for them too."""
 
     @property
     def waits(self) -> ColumnElement[bool]:
@@ -45,6 +47,7 @@ def submit(session: Session, work: Work, waiter: Waiter, *, trusted: bool) -> Jo
         job = next((other for other in others if _can_share(other, best)), None)
         job = job or _create(session, key, work, target, trusted)
         job.used_at = now()
+        job.urgent = job.urgent or not waiter.background
         session.add(Wait(task=task_name(waiter.task), argument=waiter.argument, job_id=job.id))
     if trusted and not job.trusted and job.state == JobState.QUEUED:
         job.trusted = True

@@ -32,6 +32,7 @@ def repair_jobs() -> None:
             # A slot that is woken empties its queues, so one nudge for each slot is enough.
             for slot in range(min(count, fleet.slots(str(queue)))):
                 send_after_commit(session, TAKE_JOBS, slot, queue=queue)
+    fleet.settings.report_health()
 
 
 @periodic(3600)

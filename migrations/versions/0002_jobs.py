@@ -15,6 +15,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text, nullable=False, index=True),
         sa.Column("target", sa.Text),
         sa.Column("trusted", sa.Boolean, nullable=False),
+        sa.Column("urgent", sa.Boolean, nullable=False),
         sa.Column("state", sa.String(9), nullable=False),
         sa.Column("queue", sa.Text),
         sa.Column("grade", sa.Integer),
