@@ -22,7 +22,7 @@ class BaseChore(Model):
 
 
 class ThreadChanged(BaseChore):
-    """A pull request or an issue: its head, state, labels, comments or reviews."""
+    """A pull request or an issue: its head, state, labels or comments."""
 
     kind: Literal["thread"] = "thread"
     number: int
@@ -63,7 +63,7 @@ class WriteGateCheck(BaseChore):
     lane = "write"
     rank = 1
     kind: Literal["gate"] = "gate"
-    number: int
+    commit: str
 
 
 class WriteAnswer(BaseChore):

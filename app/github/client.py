@@ -15,9 +15,15 @@ from github.Repository import Repository
 from app.github.config import GitHubConfig
 from app.github.connection import RefusedError, connect
 from app.github.settings import github_settings
-from app.github.values import Check, Comment, Labelling, Outcome, Permission, Pull, Review
+from app.github.values import Check, Comment, Conclusion, Labelling, Outcome, Permission, Pull
 
 _STATUS_DESCRIPTION_LIMIT = 140
+_STATUS_STATES: dict[Conclusion | None, str] = {
+    "success": "success",
+    "neutral": "success",
+    "failure": "failure",
+    "cancelled": "error",
+}
 
 
 class Client:
@@ -94,10 +100,19 @@ class Client:
 
         return self._read(recent)
 
-    def reviews(self, number: int) -> list[Review]:
+    def comments(self, number: int) -> list[Comment]:
         """Oldest first."""
+
+        def on_issue(github: Github) -> list[Comment]:
+            found = self._repo(github).get_issue(number).get_comments()
+            return list(map(Comment.model_validate, found))
+
+        return self._read(on_issue)
+
+    def reviewers(self, number: int) -> set[str]:
+        """Those who have reviewed it."""
         return self._read(
-            lambda g: list(map(Review.model_validate, self._pull(g, number).get_reviews()))
+            lambda g: {r.user.login for r in self._pull(g, number).get_reviews() if r.user}
         )
 
     def labellings(self, number: int) -> list[Labelling]:
@@ -195,9 +210,7 @@ class Client:
             )
 
     def _put_status(self, check: Check) -> None:
-        state = {"success": "success", "neutral": "success", "failure": "failure"}.get(
-            check.conclusion or "", "pending"
-        )
+        state = _STATUS_STATES.get(check.conclusion, "pending")
         description = check.title[:_STATUS_DESCRIPTION_LIMIT]
         statuses = self._read(lambda g: list(self._statuses(g, check.commit)))
         said = next(((s.state, s.description) for s in statuses if s.context == check.name), None)

@@ -1,22 +1,27 @@
 """Merging a backport with GitHub's own squash, rebase or merge."""
 
+from sqlalchemy.orm import Session
+
 from app.backports.mirrors import mirror_of
 from app.backports.models import Backport
 from app.config.project import Project
 from app.github.client import Client
-from app.github.connection import OutageError, RefusedError
+from app.github.connection import RefusedError
 from app.github.landed import landed_tip
+from app.github.models import ShownPull
+
+
+def is_ready(session: Session, backport: Backport) -> bool:
+    """Branch protection refuses a merge until GitHub has been told that the gate passed."""
+    shown = session.get(ShownPull, backport.id)
+    return bool(shown and not shown.draft and shown.passed == backport.pushed_head)
 
 
 def merge(project: Project, backport: Backport) -> str | None:
-    """The commit that landed, or None if the base or the head is no longer the one gated.
-
-    OutageError means that the caller should come again later.
-    """
+    """The commit that landed, or None if the base or the head is no longer the one gated."""
     assert project.github
     assert backport.pushed_head
-    if not backport.pull_number:
-        raise OutageError("The pull request is not open yet.")
+    assert backport.pull_number
     client, mirror = Client(project.github), mirror_of(project)
     pull = client.pull(backport.pull_number)
     if pull and pull.merged_at:

@@ -3,8 +3,9 @@
 from datetime import datetime
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from app.backports.models import Branch
 from app.db import Base, Document, now
 from app.github.chores import Chore
 from app.github.commands import Command
@@ -35,7 +36,7 @@ class Order(Base):
     project: Mapped[str]
     number: Mapped[int]
     source: Mapped[str]
-    """The comment, labelling, review or button press, as in `comment-17`."""
+    """The comment, labelling or button press, as in `comment-17`."""
     position: Mapped[int]
     login: Mapped[str]
     text: Mapped[str]
@@ -46,10 +47,24 @@ class Order(Base):
     fix_id: Mapped[int | None] = mapped_column(ForeignKey("fixes.id"), index=True)
 
 
+class ShownPull(Base):
+    """A backport's pull request as we last knew it. Where GitHub differs, a person changed it."""
+
+    __tablename__ = "github_shown_pulls"
+
+    backport_id: Mapped[int] = mapped_column(ForeignKey("backports.id"), primary_key=True)
+    state: Mapped[str]
+    draft: Mapped[bool]
+    wording: Mapped[str]
+    """A digest of its title and body."""
+    passed: Mapped[str | None]
+    """The head on which the gate's check is green."""
+
+
 class GatedPull(Base):
     """An open pull request into a release branch that is no backport's."""
 
-    __tablename__ = "github_pulls"
+    __tablename__ = "github_gated_pulls"
 
     project: Mapped[str] = mapped_column(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
@@ -59,6 +74,8 @@ class GatedPull(Base):
     """Its author if they may write, or else the maintainer who allowed this very head."""
     problem: Mapped[str | None]
     """Why the gate could not start."""
+
+    branch: Mapped[Branch] = relationship(lazy="joined")
 
 
 class Cursor(Base):

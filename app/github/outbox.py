@@ -1,6 +1,8 @@
 """Chores are recorded in the transaction that causes them, so that none is lost."""
 
-from sqlalchemy import select
+from functools import cache
+
+from sqlalchemy import Executable, case, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -14,23 +16,27 @@ from app.queue import send_after_commit
 from kernels.cache import digest
 
 
+def key(chore: Chore) -> str:
+    return digest(chore.model_dump())
+
+
 def add(session: Session, chore: Chore) -> None:
-    """One that is already pending keeps its place in line."""
-    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-    version = session.scalar(
-        dialect.insert(PendingChore)
-        .values(
-            key=digest(chore.model_dump()),
-            chore=chore,
-            lane=chore.lane,
-            rank=chore.rank,
-            due_at=now(),
-        )
-        .on_conflict_do_update(index_elements=["key"], set_={"version": PendingChore.version + 1})
-        .returning(PendingChore.version)
-    )
-    if version == 0:
+    """One that is already pending keeps its place in line, or if it failed is tried at once."""
+    dialect = session.get_bind().dialect.name
+    row = {"key": key(chore), "chore": chore, "lane": chore.lane, "rank": chore.rank}
+    version, attempts = session.execute(_upsert(dialect), row | {"due_at": now()}).one()
+    if version == 0 or attempts:
         send_after_commit(session, "app.github.tasks.drain", chore.lane)
+
+
+@cache
+def _upsert(dialect: str) -> Executable:
+    insert = (sqlite if dialect == "sqlite" else postgresql).insert(PendingChore)
+    due_at = case((PendingChore.attempts > 0, insert.excluded.due_at), else_=PendingChore.due_at)
+    again = {"version": PendingChore.version + 1, "due_at": due_at}
+    return insert.on_conflict_do_update(index_elements=["key"], set_=again).returning(
+        PendingChore.version, PendingChore.attempts
+    )
 
 
 def changed(session: Session, backport: Backport) -> None:
@@ -41,8 +47,7 @@ def changed(session: Session, backport: Backport) -> None:
     session.flush()
     if backport.pushed_head:
         add(session, WritePull(project=project.name, backport_id=backport.id))
-    if backport.pull_number:
-        add(session, WriteGateCheck(project=project.name, number=backport.pull_number))
+        add(session, WriteGateCheck(project=project.name, commit=backport.pushed_head))
     asked_on = session.scalars(select(Order.number).where(Order.fix_id == backport.fix_id))
     for number in sorted({*asked_on, own_number(project.github, backport.fix.source_url) or 0}):
         if number:
@@ -52,5 +57,5 @@ def changed(session: Session, backport: Backport) -> None:
 def verdict_changed(session: Session, verdict: Verdict) -> None:
     """Have the pull requests that people opened show a verdict on their head."""
     pulls = select(GatedPull).filter_by(branch_id=verdict.branch_id, head=verdict.head)
-    for pull in session.scalars(pulls).all():
-        add(session, WriteGateCheck(project=pull.project, number=pull.number))
+    if pull := session.scalars(pulls).first():
+        add(session, WriteGateCheck(project=pull.project, commit=pull.head))

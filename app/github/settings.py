@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import NonNegativeFloat, SecretStr, ValidationError, field_validator
+from pydantic import NonNegativeFloat, PositiveFloat, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from kernels.errors import InputError
@@ -23,6 +23,7 @@ class GitHubSettings(BaseSettings):
     client_id: str | None = None
     client_secret: SecretStr | None = None
     seconds_between_writes: NonNegativeFloat = 1
+    poll_seconds: PositiveFloat = 120
 
     @field_validator("url")
     @classmethod

@@ -1,4 +1,4 @@
-"""The parts of GitHub's objects that we read, from a webhook's JSON or from PyGithub alike."""
+"""The parts of GitHub's objects that we read, and the checks that we write."""
 
 from datetime import datetime
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 Permission = Literal["admin", "write", "read", "none"]
-Conclusion = Literal["success", "failure", "neutral", "action_required"]
+Conclusion = Literal["success", "failure", "neutral", "action_required", "cancelled"]
 
 
 class Value(BaseModel):
@@ -21,15 +21,9 @@ class Label(Value):
     name: str
 
 
-class Named(Value):
-    full_name: str
-
-
 class Tip(Value):
     ref: str
     sha: str
-    repo: Named | None
-    """None once a fork has been deleted."""
 
 
 class Pull(Value):
@@ -45,13 +39,14 @@ class Pull(Value):
     labels: tuple[Label, ...]
     requested_reviewers: tuple[User, ...] | None
     updated_at: datetime
+    closed_at: datetime | None
     merged_at: datetime | None
     merge_commit_sha: str | None = None
     """A test merge until `merged_at` is set. Newer versions of the API leave it out."""
 
     @property
-    def from_fork(self) -> bool:
-        return self.head.repo != self.base.repo
+    def stage(self) -> str:
+        return "merged" if self.merged_at else self.state
 
 
 class Comment(Value):
@@ -67,20 +62,13 @@ class Comment(Value):
         return int(self.issue_url.rpartition("/")[2])
 
 
-class Review(Value):
-    id: int
-    user: User | None
-    state: str
-    body: str
-    commit_id: str | None
-
-
 class Labelling(Value):
     """One act of putting a label on a pull request."""
 
     id: int
     actor: User
     label: Label
+    created_at: datetime
 
 
 class Outcome(Value):

@@ -70,7 +70,7 @@ def test_what_people_did_is_read_back(fork, pull, client):
     fork.set_status(pull.head_sha, "jenkins", "error")
 
     assert [(e.actor.login, e.label.name) for e in client.labellings(1)] == [("rita", "bug")]
-    assert [(r.user.login, r.commit_id) for r in client.reviews(1)] == [("sam", pull.head_sha)]
+    assert client.reviewers(1) == {"sam"}
     outcomes = {each.name: each.state for each in client.outcomes(pull.head_sha)}
     assert outcomes == {"build": "success", "docs": "pending", "jenkins": "failure"}
 

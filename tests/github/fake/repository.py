@@ -79,7 +79,7 @@ class Pull(Issue):
     def __init__(self, repo, title, body, author, head, base, source, draft):
         super().__init__(repo, title, body, author)
         self.head, self.base, self.source, self.draft = head, base, source, draft
-        self.head_sha = self.base_sha = self.merged_at = self.merge_commit = None
+        self.head_sha = self.base_sha = self.closed_at = self.merged_at = self.merge_commit = None
         self.reviews, self.reviewers = [], []
         self.url = f"{repo.html_url}/pull/{self.number}"
 
@@ -101,22 +101,18 @@ class Pull(Issue):
         self.announce("unlabeled", by, label={"name": name})
 
     @locked
-    def review(self, state="APPROVED", by=MAINTAINER):
-        review = {"id": next(self.site.ids), "user": shapes.user(by), "state": state, "body": ""}
-        self.reviews.append(review := review | {"commit_id": self.head_sha})
-        self.updated_at = now()
-        fields = {"review": review, "pull_request": shapes.pull(self)}
-        self.repo.announce("pull_request_review", by, action="submitted", **fields)
+    def review(self, by=MAINTAINER):
+        self.reviews.append({"user": shapes.user(by), "state": "APPROVED"})
 
     @locked
     def close(self, by=MAINTAINER):
-        self.state = "closed"
+        self.state, self.closed_at = "closed", now()
         self.announce("closed", by)
 
     @locked
     def reopen(self, by=MAINTAINER):
         assert self.head in self.source.tips, "GitHub cannot reopen a PR whose branch is gone"
-        self.state = "open"
+        self.state, self.closed_at = "open", None
         self.follow_head()
         self.announce("reopened", by)
 

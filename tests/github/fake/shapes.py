@@ -32,6 +32,7 @@ def pull(found):
         "labels": [{"name": name} for name in found.labels],
         "requested_reviewers": [user(login) for login in found.reviewers],
         "updated_at": found.updated_at,
+        "closed_at": found.closed_at,
         "merged_at": found.merged_at,
     }
     if repo.site.names_merge_commits:
