@@ -52,7 +52,7 @@ def _problems(repo: Repository, pin: PinConfig, base: str, candidate: str) -> It
 
 
 def _move_problems(pin: PinConfig, pinned: Project, old: str | None, new: str) -> Iterator[str]:
-    if not has_landed(pinned, new):
+    if not has_landed(pin, pinned, new):
         yield (
             f"{pin.path} names {new[:12]}, which is on no release branch of {pinned.name}. "
             "Pin the commit that landed: a squash merge gives it a new hash."

@@ -17,7 +17,7 @@ def followed_branches(pin: PinConfig, branch: str, pinned: Project, commit: str)
     """
     if branch in pin.follows:
         return [pin.follows[branch]]
-    holding = _branches_holding(pinned, commit)
+    holding = list(filter(pinned.tracks, _branches_holding(pinned, commit)))
     series = len(holding) != 1 and _series(pinned, commit)
     if not series:
         return holding
@@ -26,11 +26,16 @@ def followed_branches(pin: PinConfig, branch: str, pinned: Project, commit: str)
     return [name for name in names if _series(pinned, _FORK + name) == series] or holding
 
 
-def has_landed(project: Project, commit: str) -> bool:
+def has_landed(pin: PinConfig, pinned: Project, commit: str) -> bool:
     """Fetches before it says no, because the pin may be newer than the mirror."""
-    if not _branches_holding(project, commit):
-        mirror_of(project).fetch("fork")
-    return bool(_branches_holding(project, commit))
+
+    def is_on_a_branch() -> bool:
+        names = _branches_holding(pinned, commit)
+        return any(pinned.tracks(name) or name in pin.follows.values() for name in names)
+
+    if not is_on_a_branch():
+        mirror_of(pinned).fetch("fork")
+    return is_on_a_branch()
 
 
 def only_in(project: Project, commit: str, other: str) -> list[str]:
@@ -40,9 +45,8 @@ def only_in(project: Project, commit: str, other: str) -> list[str]:
 
 
 def _branches_holding(project: Project, commit: str) -> list[str]:
-    mirror = mirror_of(project)
-    tips = {name: tip for name, tip in mirror.branches().items() if project.tracks(name)}
-    return [name for name, tip in tips.items() if mirror.repo.is_ancestor(commit, tip)]
+    options = ("--format=%(refname:lstrip=3)", f"--contains={commit}")
+    return mirror_of(project).repo.text("for-each-ref", *options, _FORK).split()
 
 
 def _series(project: Project, commit: str) -> tuple[int, ...] | None:

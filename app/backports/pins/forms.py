@@ -43,7 +43,8 @@ def write_version(content: bytes, version: str) -> bytes:
 def read_checksum(pin: PinConfig, content: bytes) -> str | None:
     """The SHA-256 of the commit's archive, which a `bazel` pin may hold beside the commit."""
     found = _values(_variable(f"{_stem(pin)}_SHA256"), _text(content))
-    return min(found) if pin.form == "bazel" and found else None
+    valid = [value for value in found if re.fullmatch(r"[0-9a-f]{64}", value)]
+    return valid[0] if pin.form == "bazel" and valid else None
 
 
 def write_checksum(pin: PinConfig, content: bytes, checksum: str) -> bytes:

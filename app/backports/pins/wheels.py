@@ -39,7 +39,8 @@ class Wheels:
         options = [(self._changes(at, commit), wheel) for at, wheel in self._existing(commit)]
         usable = [option for option in options if not self._obstacles(option[0])]
         if usable:
-            changes, wheel = min(usable, key=lambda option: len(option[0]))
+            changes, source = min(usable, key=lambda option: len(option[0]))
+            wheel = _offer(source) if isinstance(source, Upload) else source
             return self._with_overlay(wheel, changes)
         if self._toolchain.build.command:
             return self._built(commit)
@@ -62,7 +63,7 @@ class Wheels:
             ]
         )
 
-    def _existing(self, commit: str) -> Iterator[tuple[str, Recipe]]:
+    def _existing(self, commit: str) -> Iterator[tuple[str, Recipe | Upload]]:
         for name, version in self._toolchain.releases.items():
             requirement = f"{self._toolchain.package}=={version}"
             yield self._released_from(name), Recipe(requirements=(requirement,))
@@ -72,9 +73,7 @@ class Wheels:
             if not uploads and session.scalars(mine.limit(1)).first():
                 alike = mine.filter_by(inputs=self.inputs(commit)).limit(_UPLOADS_COMPARED)
                 uploads = session.scalars(alike).all()
-        for upload in uploads:
-            wheel = Wheel(filename=upload.filename, content=upload.content)
-            yield upload.commit, Recipe(wheels=(wheel,))
+        yield from ((upload.commit, upload) for upload in uploads if upload.file.exists())
 
     def _released_from(self, name: str) -> str:
         for prefix in ("refs/remote-tags/upstream/", "refs/remote-tags/fork/", ""):
@@ -149,6 +148,14 @@ class Wheels:
             )
             _packs[key] = store.put(pack)
         return _packs[key]
+
+
+def _offer(upload: Upload) -> Recipe:
+    """Put an uploaded wheel where workers can fetch it."""
+    with suppress(FileExistsError):
+        (artifact_store().folder / upload.content).hardlink_to(upload.file)
+    upload.file.touch()
+    return Recipe(wheels=(Wheel(filename=upload.filename, content=upload.content),))
 
 
 def _some(paths: list[str]) -> str:
