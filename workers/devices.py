@@ -1,10 +1,13 @@
-"""Finds the GPUs of this machine."""
+"""Finds the GPUs of this machine, and remembers that its CPU passed the self-test."""
 
 import os
 import shutil
 import subprocess
 from collections.abc import Iterator
+from importlib.metadata import version
 from pathlib import Path
+
+from kernels.cache import cache_dir, digest, source_version
 
 CPU = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
 
@@ -15,6 +18,12 @@ def gpus() -> Iterator[dict[str, str]]:
         chosen = os.environ.get(variable)
         for name in find() if chosen is None else chosen.replace(",", " ").split():
             yield CPU | {variable: name}
+
+
+def cpu_record() -> Path:
+    """Where a pass is kept for as long as machine and code are the same. A GPU's never is."""
+    libraries = [version(name) for name in ("llvmlite", "numpy", "ml-dtypes")]
+    return cache_dir("self-tests") / digest(list(os.uname()), libraries, source_version())
 
 
 def _nvidia() -> list[str]:

@@ -25,7 +25,7 @@ def log_fields() -> dict[str, object]:
     return dict(_fields.get({}))
 
 
-class _JsonLines(logging.Formatter):
+class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -48,7 +48,7 @@ class _Sentences(logging.Formatter):
 def configure_logging(level: int = logging.INFO) -> None:
     """Log to standard error: sentences on a terminal, and JSON lines anywhere else."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_Sentences() if sys.stderr.isatty() else _JsonLines())
+    handler.setFormatter(_Sentences() if sys.stderr.isatty() else JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for package in ("app", "workers"):
         logging.getLogger(package).setLevel(level)

@@ -7,9 +7,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from enum import StrEnum
 from functools import partial
 
+from kernels.cache import write_atomically
 from kernels.errors import CherrygateError
 from workers.broker import TAKE_JOBS, consuming, create_celery
-from workers.devices import CPU, gpus
+from workers.devices import CPU, cpu_record, gpus
 from workers.jobs import Lease, LeaseLostError, Outcome, Service
 from workers.logs import log_context
 from workers.offers import Device, Grade, Offer
@@ -75,7 +76,7 @@ class _Worker:
     def _add_devices(self) -> None:
         tested = [(self._test(variables), variables) for variables in gpus()]
         if not any(device.targets for device, _ in tested):
-            tested.append((self._test(CPU), CPU))
+            tested.append((self._test_cpu(), CPU))
         if self._stopping.is_set():
             return
         devices = tuple(device for device, _ in tested)
@@ -85,6 +86,15 @@ class _Worker:
             log.info("%s sweeps %s.", device.name, ", ".join(device.targets) or "nothing")
             if device.targets:
                 self._add_slot(self._offer.queues(device), variables)
+
+    def _test_cpu(self) -> Device:
+        record = cpu_record()
+        if record.exists():
+            return Device.model_validate_json(record.read_bytes())
+        device = self._test(CPU)
+        if device.targets:
+            write_atomically(record, device.model_dump_json().encode())
+        return device
 
     def _test(self, variables: Variables) -> Device:
         limits = Limits(SELF_TEST_SECONDS, self._settings.job_memory_gb)

@@ -9,7 +9,7 @@ from app.jobs.models import OPEN, Job
 from app.jobs.submission import Waiter, submit
 from kernels.compare import compare
 from kernels.lowering import Manifest
-from kernels.report import LoweringReport, Report
+from kernels.report import Report
 from workers.jobs import CompileJob, SweepJob
 
 
@@ -46,7 +46,7 @@ def judge(
 
     report = compare(candidate.scope, after, before)
     sweeps = []
-    for target in dict.fromkeys(each.target for each in report.lowerings if _must_run(each)):
+    for target in dict.fromkeys(each.target for each in report.lowerings if each.needs_sweep):
         work = SweepJob(
             scope=candidate.scope.model_copy(update={"targets": (target,)}),
             candidate=_only(after, target),
@@ -72,10 +72,6 @@ def _unswept(report: Report, job: Job) -> Report:
     lowerings = tuple(
         each.model_copy(update={"unproven": job.reason})
         for each in report.lowerings
-        if _must_run(each) and each.target == job.target
+        if each.needs_sweep and each.target == job.target
     )
     return Report(toolchain=report.toolchain, lowerings=lowerings)
-
-
-def _must_run(lowering: LoweringReport) -> bool:
-    return bool(lowering.fingerprint) and lowering.changed

@@ -15,8 +15,6 @@ from workers.broker import TAKE_JOBS
 from workers.jobs import SweepJob, Work
 from workers.logs import log_context, log_fields
 
-_RESULTS_DEPEND_ON = ("catalogue", "frontends", "probe", "executors", "emulate", "judge")
-
 log = logging.getLogger(__name__)
 
 
@@ -36,7 +34,7 @@ class Waiter:
 
 def submit(session: Session, work: Work, waiter: Waiter, *, trusted: bool) -> Job:
     """The job that does this work for the waiter: its own, an equal one, or a new one."""
-    key = digest(source_version(*_RESULTS_DEPEND_ON), work.model_dump(mode="json"))
+    key = digest(source_version(), work.model_dump(mode="json"))
     lock_jobs(session)
     equal = select(Job).where(Job.key == key).execution_options(populate_existing=True)
     job = session.scalar(equal.join(Wait).where(waiter.waits))
