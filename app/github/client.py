@@ -71,7 +71,9 @@ class Client:
         """None for an issue, and for a repository that we may not read."""
         name = repository or self.repository
         try:
-            return self._read(lambda g: Pull.model_validate(g.get_repo(name).get_pull(number)))
+            return self._read(
+                lambda g: Pull.model_validate(g.get_repo(name).get_pull(number).complete())
+            )
         except RefusedError as error:
             if error.status != 404:
                 raise

@@ -133,8 +133,9 @@ def _rebased_or_squashed(
         return [tip.sha]
     if any(alike(tip, original) for original in originals):
         return None
+    before, after = repo.commits([tip.parents[0], head])
     with Merger(repo) as merger:
-        merged = merger.merge(repo.text("merge-base", tip.sha, head), tip.parents[0], head)
+        merged = merger.merge(repo.text("merge-base", tip.sha, head), before.tree, after.tree)
     return [tip.sha] if merged.tree == tip.tree else None
 
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from app.backports.models import Branch
 from app.db import Base, Document, now
 from app.github.chores import Chore
-from app.github.commands import Command
+from app.github.commands import Command, Request
 
 
 class PendingChore(Base):
@@ -45,6 +45,11 @@ class Order(Base):
     answer: Mapped[str] = mapped_column(default="")
     """Markdown. It stays empty where the status comment says enough."""
     fix_id: Mapped[int | None] = mapped_column(ForeignKey("fixes.id"), index=True)
+
+    @property
+    def waits_for_merge(self) -> bool:
+        """Whether it asks for a backport of its own pull request, which has not landed."""
+        return self.waiting and isinstance(self.command, Request) and not self.command.fixes
 
 
 class ShownPull(Base):
