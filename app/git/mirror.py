@@ -16,6 +16,7 @@ from kernels.errors import InputError
 
 Remote = Literal["fork", "upstream"]
 
+_UPSTREAM_HEAD = "refs/upstream-head"
 _TRANSFER_SECONDS = 3600
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance")
 _SETTINGS = {
@@ -58,15 +59,20 @@ class Mirror:
 
     def fetch(self, *remotes: Remote) -> None:
         """Bring the branches and tags of `remotes`, or of both, up to date."""
-        for remote in remotes or self._urls:
-            refspecs = (
-                f"+refs/heads/*:refs/remotes/{remote}/*",
-                f"+refs/tags/*:refs/remote-tags/{remote}/*",
+        wanted = remotes or tuple(self._urls)
+        for url, remote in {self._urls[each]: each for each in wanted}.items():
+            refspecs = tuple(
+                f"+refs/{kind}/*:refs/{folder}/{each}/*"
+                for kind, folder in (("heads", "remotes"), ("tags", "remote-tags"))
+                for each in wanted
+                if self._urls[each] == url
             )
             with self._lock:
                 self._drop_stale_locks()
                 self._seed(remote)
                 self._transfer(remote, (*_FETCH, "--prune", "--update-shallow"), refspecs)
+        if "upstream" in wanted and self.upstream_head() is None:
+            self._find_upstream_head()
 
     def fetch_commit(self, name: str, *remotes: Remote) -> str:
         """Fetch a full hash, or a full ref name such as `refs/pull/7/head`, from the first of
@@ -95,11 +101,10 @@ class Mirror:
         """Tag names with the hashes that they hold, as of the last fetch."""
         return self._refs(f"refs/remote-tags/{remote}/")
 
-    def default_branch(self, remote: Remote) -> str | None:
-        """Ask the remote which branch its HEAD names."""
-        listing = self._transfer(remote, ("ls-remote", "--symref"), ("HEAD",))
-        found = re.match(r"ref: refs/heads/(.+)\tHEAD", listing)
-        return found[1] if found else None
+    def upstream_head(self) -> str | None:
+        """The tip of upstream's default branch, as of the last fetch."""
+        [head] = self.repo.objects([_UPSTREAM_HEAD])
+        return head.sha if head else None
 
     def push(self, commit: str | None, branch: str, *, expected: str | None) -> None:
         """Set the fork's `branch` to `commit`, or delete it, provided that it is at `expected`
@@ -127,6 +132,17 @@ class Mirror:
     def _is_ref_name(self, ref: str) -> bool:
         return "\0" not in ref and self.repo.call("check-ref-format", ref).returncode == 0
 
+    def _find_upstream_head(self) -> None:
+        """The HEAD of a fork or a local clone is whatever its owner works on, so it comes last."""
+        listing = self._transfer("upstream", ("ls-remote", "--symref"), ("HEAD",))
+        named = re.findall(r"ref: refs/heads/(.+)\tHEAD", listing)
+        url, usual = self._urls["upstream"], ["main", "master"]
+        names = usual + named if url == self._urls["fork"] or _is_local(url) else named + usual
+        branches = self.branches("upstream")
+        if name := next((name for name in names if name in branches), None):
+            with self._lock:
+                self.repo.run("symbolic-ref", _UPSTREAM_HEAD, f"refs/remotes/upstream/{name}")
+
     def _drop_stale_locks(self) -> None:
         """A killed fetch leaves locks that would refuse every later one."""
         for prefix in ("remotes", "remote-tags"):
@@ -145,7 +161,7 @@ class Mirror:
         alternates = self.repo.git_dir / "objects/info/alternates"
         entry = f"../seeds/{seed.name}/objects\n"
         listed = alternates.read_text() if alternates.exists() else ""
-        if entry in listed or not os.path.isdir(source):  # noqa: PTH112 (a URL may be too long)
+        if entry in listed or not _is_local(source):
             return
         shutil.rmtree(seed, ignore_errors=True)
         self._transfer(remote, ("clone", "--bare", "--quiet", "--template="), (str(seed),))
@@ -164,6 +180,10 @@ class Mirror:
             said = (done.stdout + done.stderr).decode(errors="replace").strip()
             raise GitError(command[0], said)
         return os.fsdecode(done.stdout)
+
+
+def _is_local(url: str) -> bool:
+    return url.startswith("/") and Path(url).is_dir()
 
 
 def _split_credentials(url: str) -> tuple[str, dict[str, str]]:

@@ -1,0 +1,1 @@
+"""What a branch's history says about a fix: presence, reverts, re-lands and follow-ups."""

@@ -1,0 +1,58 @@
+"""The matrix of fixes by branches, as the document that `cherrygate status` prints."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from app.git.history.presence import History, State
+from app.git.history.releases import gaps, release_order
+from app.git.history.sequels import Fate, fates
+from app.git.repository import Repository
+
+Row = dict[str, Any]
+
+
+def status_rows(
+    repo: Repository, fixes: Sequence[str], branches: Mapping[str, str], upstream: str | None
+) -> list[Row]:
+    """One row for each fix. `branches` maps names to tips."""
+    if not fixes:
+        return []
+    history = History(repo, fixes, list(branches.values()), upstream)
+    fate_of, uneventful = fates(history), Fate()
+    sequels = [sequel.commit for fate in fate_of.values() for sequel in fate.sequels]
+    asked = list(dict.fromkeys([*history.fixes, *sequels]))
+    presence = {name: history.presence(tip, asked) for name, tip in branches.items()}
+    releases = sorted(branches, key=release_order)
+    rows = []
+    for fix in history.fixes:
+        fate = fate_of.get(fix, uneventful)
+        states = [presence[name][fix].state for name in releases]
+        having = [name for name in branches if presence[name][fix].state.may_have]
+        lost = [name for name, gap in zip(releases, gaps(states), strict=True) if gap]
+        rows.append(
+            {
+                "commit": fix,
+                "subject": history.index.summary(fix).subject,
+                "reverted_upstream": fate.reverted,
+                "branches": {name: found[fix]._asdict() for name, found in presence.items()},
+                "reverted_by": fate.reverted_by,
+                "gaps": [] if fate.reverted else lost,
+                "sequels": [
+                    {
+                        "kind": kind,
+                        "commit": commit,
+                        "subject": history.index.summary(commit).subject,
+                        "needed_on": [n for n in having if not presence[n][commit].state.may_have],
+                    }
+                    for kind, commit in fate.sequels
+                ],
+            }
+        )
+    return rows
+
+
+def needs_attention(row: Row) -> bool:
+    """A branch lacks a fix that upstream stands by, or lacks the sequel of one that it has."""
+    lacking = any(cell["state"] != State.PRESENT for cell in row["branches"].values())
+    wanted = lacking and not row["reverted_upstream"]
+    return wanted or any(sequel["needed_on"] for sequel in row["sequels"])
