@@ -1,0 +1,58 @@
+"""Fetches a project, and makes its recorded branches agree with the fork's."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.backports import changes, journal
+from app.backports.mirrors import mirror_of
+from app.backports.models import Branch
+from app.config.project import Project
+from app.db import transaction
+from app.git.history.releases import release_order
+from app.queue import send_after_commit
+
+
+def refresh(project: Project) -> None:
+    """The fork comes first, so that its pushes are seen while upstream is out of reach."""
+    mirror = mirror_of(project)
+    mirror.fetch(*(["fork"] if project.upstream else []))
+    with transaction() as session:
+        journal.lock(session)
+        heads = mirror.branches()
+        _record_branches(session, project, heads)
+        changes.heads_fetched(session, project, heads)
+        if project.upstream:
+            session.commit()
+            mirror.fetch("upstream")
+        send_after_commit(session, "app.tracking.tasks.survey", project.name)
+
+
+def upstream_tip(project: Project) -> str | None:
+    """As of the last fetch."""
+    mirror, name = mirror_of(project), project.tracking.upstream_branch
+    return mirror.branches("upstream").get(name) if name else mirror.upstream_head()
+
+
+def active_branches(session: Session, project: str) -> list[Branch]:
+    """Oldest release first."""
+    rows = select(Branch).filter_by(project=project, active=True).order_by(Branch.rank)
+    return list(session.scalars(rows))
+
+
+def _record_branches(session: Session, project: Project, heads: dict[str, str]) -> None:
+    known = {b.name: b for b in session.scalars(select(Branch).filter_by(project=project.name))}
+    names = sorted(filter(project.tracks, heads), key=release_order)
+    moved: list[tuple[Branch, str | None]] = []
+    for rank, name in enumerate(names):
+        branch = known.pop(name, None) or Branch(project=project.name, name=name)
+        if (branch.tip, branch.active) != (heads[name], True):
+            moved.append((branch, branch.tip))
+        branch.tip, branch.rank, branch.active = heads[name], rank, True
+        session.add(branch)
+    for branch in known.values():
+        if branch.active:
+            branch.active = False
+            moved.append((branch, branch.tip))
+    session.flush()
+    for branch, old_tip in moved:
+        changes.branch_moved(session, branch, old_tip)

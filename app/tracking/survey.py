@@ -1,0 +1,154 @@
+"""The pass that brings fixes, presence and sequels up to date with the mirror."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import delete, insert, select
+
+from app.backports import changes, journal
+from app.backports.mirrors import mirror_of
+from app.backports.models import Branch, Fix
+from app.config.project import Project
+from app.db import reading, transaction
+from app.git.history.index import Index
+from app.git.history.presence import History
+from app.git.history.presence import Presence as Found
+from app.git.history.sequels import fates
+from app.tracking import presence, refresh, watch
+from app.tracking.models import Presence, Sequel, Tracker
+from app.tracking.suggestions import batches, suggest
+from kernels.errors import InputError
+
+Fixes = dict[int, list[str]]
+"""The commits of fixes, by id."""
+
+
+def survey(project: Project) -> None:
+    """Each round may add fixes, which the next looks at. An interrupted one is done again."""
+    upstream = refresh.upstream_tip(project)
+    if upstream is None:
+        raise InputError(
+            f"Upstream has no branch {project.tracking.upstream_branch or 'main'}. "
+            f"Set tracking.upstream_branch of {project.name} to the one that fixes land on."
+        )
+    with reading() as session:
+        tracker = session.get_one(Tracker, project.name)
+        branches = refresh.active_branches(session, project.name)
+    index = Index(mirror_of(project).repo)
+    tips = {branch.name: branch.tip for branch in branches}
+    watch.apply_rules(project, index, tracker, upstream, list(tips.values()))
+    moved = [branch for branch in branches if tracker.tips.get(branch.name) != branch.tip]
+    if moved:
+        _suggest_picked(project, index, upstream, branches, moved)
+    seen = (
+        _fixes(project, up_to=tracker.last_fix_id) if moved or tracker.upstream != upstream else {}
+    )
+    _look_at(project, index, seen, moved, upstream, with_fates=tracker.upstream != upstream)
+    if tracker.tips.keys() - tips.keys():
+        _mark_gaps(list(_fixes(project)))
+    last = tracker.last_fix_id
+    while new := _fixes(project, after=last):
+        _look_at(project, index, new, branches, upstream, with_fates=True)
+        last = max(new)
+    with transaction() as session:
+        tracker = session.get_one(Tracker, project.name)
+        tracker.upstream, tracker.tips, tracker.last_fix_id = upstream, tips, last
+
+
+def _fixes(project: Project, *, after: int = 0, up_to: int | None = None) -> Fixes:
+    query = select(Fix.id, Fix.commits).filter_by(project=project.name, kind="pick")
+    query = query.where(Fix.id > after, *([] if up_to is None else [Fix.id <= up_to]))
+    with reading() as session:
+        return dict(session.execute(query).tuples().all())
+
+
+def _suggest_picked(
+    project: Project, index: Index, upstream: str, branches: list[Branch], moved: list[Branch]
+) -> None:
+    """What somebody backported to one branch matters to the others, whatever the rules say."""
+    tracked = {commit for commits in _fixes(project).values() for commit in commits}
+    recent = watch.recent_commits(project, index.repo, upstream, [each.tip for each in branches])
+    if not (others := [commit for commit in recent if commit not in tracked]):
+        return
+    history = History(index.repo, others, [branch.tip for branch in moved], upstream)
+    picked = {
+        commit
+        for branch in moved
+        for commit, found in history.presence(branch.tip).items()
+        if found.state.may_have and found.commit not in (commit, None)
+        if commit not in history.graph.ancestors(branch.tip)
+    }
+    for batch in batches([commit for commit in others if commit in picked]):
+        with transaction() as session:
+            journal.lock(session)
+            suggest(session, project.name, history.index, batch)
+
+
+def _look_at(
+    project: Project,
+    index: Index,
+    fixes: Fixes,
+    branches: Sequence[Branch],
+    upstream: str,
+    *,
+    with_fates: bool,
+) -> None:
+    if not fixes:
+        return
+    commits = [commit for each in fixes.values() for commit in each]
+    history = History(index.repo, commits, [branch.tip for branch in branches], upstream)
+    changed = _record_fates(project, history, fixes) if with_fates else set()
+    for branch in branches:
+        found = history.presence(branch.tip)
+        cells = {fix: presence.combined(found, each) for fix, each in fixes.items()}
+        changed |= _record_cells(branch, cells)
+    _mark_gaps(sorted(changed))
+
+
+def _record_cells(branch: Branch, cells: Mapping[int, Found]) -> set[int]:
+    columns = (Presence.fix_id, Presence.state, Presence.evidence, Presence.commit)
+    query = select(*columns).filter_by(branch_id=branch.id).where(Presence.fix_id >= min(cells))
+    with reading() as session:
+        stored = {row[0]: row[1:] for row in session.execute(query)}
+    changed = [fix for fix, cell in cells.items() if stored.get(fix) != cell]
+    for batch in batches(changed):
+        with transaction() as session:
+            journal.lock(session)
+            presence.store(session, branch.id, {fix: cells[fix] for fix in batch})
+    return set(changed)
+
+
+def _record_fates(project: Project, history: History, fixes: Fixes) -> set[int]:
+    """Returns the fixes that were reverted upstream, or landed again, since the last pass."""
+    fate_of = fates(history)
+    eventful = {fix: each for fix, each in fixes.items() if not fate_of.keys().isdisjoint(each)}
+    reverts = {fix: presence.reverted_by(history, fate_of, each) for fix, each in eventful.items()}
+    kinds = {
+        (fix, sequel.commit): sequel.kind
+        for fix, each in eventful.items()
+        for commit in fate_of.keys() & each
+        for sequel in fate_of[commit].sequels
+        if sequel.commit not in each
+    }
+    looked_at = (Fix.project == project.name) & Fix.id.between(min(fixes), max(fixes))
+    with transaction() as session:
+        journal.lock(session)
+        ids: dict[str, int] = {}
+        for batch in batches(sorted({c for _, c in kinds}, key=lambda c: -history.graph.age[c])):
+            ids |= suggest(session, project.name, history.index, batch)
+        session.execute(delete(Sequel).where(Sequel.fix_id.in_(select(Fix.id).where(looked_at))))
+        if rows := [{"fix_id": f, "sequel_id": ids[c], "kind": k} for (f, c), k in kinds.items()]:
+            session.execute(insert(Sequel), rows)
+        flagged = select(Fix.id, Fix.reverted_by).where(looked_at, Fix.reverted_by.is_not(None))
+        before = dict(session.execute(flagged).tuples().all())
+        changed = {fix for fix in {*before, *reverts} if before.get(fix) != reverts.get(fix)}
+        for fix in (session.get_one(Fix, each) for each in sorted(changed)):
+            fix.reverted_by = reverts.get(fix.id)
+            changes.fix_changed(session, fix)
+    return changed
+
+
+def _mark_gaps(fix_ids: Sequence[int]) -> None:
+    for batch in batches(fix_ids):
+        with transaction() as session:
+            journal.lock(session)
+            presence.mark_gaps(session, batch)
