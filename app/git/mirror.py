@@ -101,6 +101,12 @@ class Mirror:
         """Tag names with the hashes that they hold, as of the last fetch."""
         return self._refs(f"refs/remote-tags/{remote}/")
 
+    def default_branch(self, remote: Remote) -> str | None:
+        """Ask the remote which branch its HEAD names."""
+        listing = self._transfer(remote, ("ls-remote", "--symref"), ("HEAD",))
+        found = re.match(r"ref: refs/heads/(.+)\tHEAD", listing)
+        return found[1] if found else None
+
     def upstream_head(self) -> str | None:
         """The tip of upstream's default branch, as of the last fetch."""
         [head] = self.repo.objects([_UPSTREAM_HEAD])
@@ -134,10 +140,9 @@ class Mirror:
 
     def _find_upstream_head(self) -> None:
         """The HEAD of a fork or a local clone is whatever its owner works on, so it comes last."""
-        listing = self._transfer("upstream", ("ls-remote", "--symref"), ("HEAD",))
-        named = re.findall(r"ref: refs/heads/(.+)\tHEAD", listing)
-        url, usual = self._urls["upstream"], ["main", "master"]
-        names = usual + named if url == self._urls["fork"] or _is_local(url) else named + usual
+        url, named = self._urls["upstream"], self.default_branch("upstream")
+        last = url == self._urls["fork"] or _is_local(url)
+        names = ("main", "master", named) if last else (named, "main", "master")
         branches = self.branches("upstream")
         if name := next((name for name in names if name in branches), None):
             with self._lock:

@@ -9,7 +9,7 @@ from app.backports.models import Branch
 from app.config.project import Project
 from app.db import transaction
 from app.git.history.releases import release_order
-from app.queue import send_after_commit
+from app.queue import send
 
 
 def refresh(project: Project) -> None:
@@ -21,10 +21,9 @@ def refresh(project: Project) -> None:
         heads = mirror.branches()
         _record_branches(session, project, heads)
         changes.heads_fetched(session, project, heads)
-        if project.upstream:
-            session.commit()
-            mirror.fetch("upstream")
-        send_after_commit(session, "app.tracking.tasks.survey", project.name)
+    if project.upstream:
+        mirror.fetch("upstream")
+    send("app.tracking.tasks.survey", project.name)
 
 
 def upstream_tip(project: Project) -> str | None:
