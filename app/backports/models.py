@@ -9,8 +9,10 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from app.backports.states import State
 from app.db import Base, Document, now
 from app.git.results import Pick
+from kernels.model import Model
 from kernels.report import Report
 from kernels.report import Verdict as Outcome
+from workers.jobs import CompileJob
 
 FixKind = Literal["pick", "bump"]
 Origin = Literal["clean", "proposal", "conflict", "person"]
@@ -90,11 +92,19 @@ class Fix(Base):
     )
 
 
+class Work(Model):
+    """What the workers are given for a verdict."""
+
+    candidate: CompileJob
+    base: CompileJob | None
+    exhaustive: bool
+
+
 class Verdict(Base):
     """One run of the gate, for exact commits and contracts. With no base it is an audit."""
 
     __tablename__ = "verdicts"
-    __table_args__ = (Index(None, "branch_id", "head"),)
+    __table_args__ = (Index(None, "branch_id", "head"), Index(None, "branch_id", "base"))
 
     id: Mapped[int] = mapped_column(primary_key=True)
     key: Mapped[str] = mapped_column(unique=True)
@@ -112,7 +122,11 @@ class Verdict(Base):
     base_trial_pins: Mapped[dict[str, str]] = mapped_column(default=dict)
     """Pinned project: the commit to use in place of the one that each side pins."""
     asked_by: Mapped[str | None]
-    """Who asked for it directly. Such a verdict is followed by another when its base moves."""
+    """Who asked for it, unless a backport or an audit did."""
+    follow_until: Mapped[datetime | None]
+    """Up to this time, another is asked for when the base moves."""
+    allowed: Mapped[bool] = mapped_column(default=False)
+    """Its code has landed or a maintainer vouches for it, so it needs no sandbox."""
     stage: Mapped[Stage] = mapped_column(_word(Stage), default="queued", index=True)
     attempt: Mapped[int] = mapped_column(default=1)
     outcome: Mapped[Outcome | None] = mapped_column(_word(Outcome))
@@ -123,6 +137,8 @@ class Verdict(Base):
     """None until it has compiled, and where the project has no lowerings."""
     edits: Mapped[list[str]] = mapped_column(default=list)
     """The lowering code that the candidate edits."""
+    pin_problems: Mapped[list[str]] = mapped_column(default=list)
+    work: Mapped[Work | None] = mapped_column(Document(Work), deferred=True)
     timings: Mapped[dict[str, float]] = mapped_column(default=dict)
     """Seconds spent in each stage."""
     created_at: Mapped[datetime] = mapped_column(default=now)
@@ -198,7 +214,9 @@ class Backport(Base):
         back_populates="carries",
     )
     events: Mapped[list["Event"]] = relationship(order_by="Event.id", viewonly=True)
-    approvals: Mapped[list["Approval"]] = relationship(order_by="Approval.id")
+    approvals: Mapped[list["Approval"]] = relationship(
+        order_by="Approval.id", cascade="all, delete-orphan"
+    )
 
 
 class Event(Base):

@@ -17,6 +17,8 @@ class State(StrEnum):
     HELD = "held"
     INCONCLUSIVE = "inconclusive"
     REJECTED = "rejected"
+    PUSHING = "pushing"
+    """Nothing stands in its way, and its head branch is being written."""
     APPROVED = "approved"
     FAILED = "failed"
     """Git could not pick, push or merge it."""
@@ -33,12 +35,15 @@ GATED = frozenset(
         State.HELD,
         State.INCONCLUSIVE,
         State.REJECTED,
+        State.PUSHING,
         State.APPROVED,
     }
 )
 """It has a candidate, and its state follows from the policy's decision on that candidate."""
 OPEN = GATED | {State.PICKING, State.BLOCKED, State.CONFLICT, State.FAILED}
 ON_BRANCH = frozenset({State.MERGED, State.PRESENT})
+WORKING = frozenset({State.PICKING, State.COMPILING, State.SWEEPING, State.PUSHING})
+"""It is the service's turn."""
 NEEDS_PERSON = frozenset({State.CONFLICT, State.HELD, State.INCONCLUSIVE, State.FAILED})
 
 

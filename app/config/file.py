@@ -5,9 +5,9 @@ import tomllib
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from app.config.project import Project
@@ -19,6 +19,20 @@ from kernels.model import Model
 
 class Config(Model):
     projects: dict[str, Project] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        for name, project in self.projects.items():
+            if not re.fullmatch(r"\w[\w.-]*", name):
+                raise ValueError(f"the project's name {name!r} must be one word, with no slash")
+            for pin in project.pins:
+                if pin.project and pin.project not in self.projects:
+                    raise ValueError(f"{name} pins {pin.project}, which is not a project here")
+            try:
+                project.check_lowerings()
+            except InputError as error:
+                raise ValueError(f"projects.{name}: {error}") from error
+        return self
 
     def project(self, name: str | None) -> Project:
         """The project of that name. None will do where there is only one."""

@@ -1,26 +1,15 @@
-"""Which lowerings a project's gate covers, and where their code is."""
+"""Which lowerings a project's gate covers."""
 
 from typing import Self
 
 from pydantic import model_validator
 
-from kernels.model import Model
 from kernels.scope import Scope
-
-
-class LoweringCode(Model):
-    """Code whose only purpose is to lower ops, so that editing it should change a lowering."""
-
-    path: str
-    """A pattern, in which `*` also matches a slash."""
-    functions: tuple[str, ...] = ()
-    """Patterns for Python names such as `TritonOverrides.tanh`. Empty means the whole file."""
 
 
 class Lowerings(Scope):
     table: str | None = None
     """The Python file that the `file` front end runs."""
-    code: tuple[LoweringCode, ...] = ()
     audit: bool = True
 
     @model_validator(mode="after")

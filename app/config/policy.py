@@ -12,8 +12,8 @@ class Policy(Model):
     """The least evidence on which a changed lowering may pass."""
     coverage: Literal["exhaustive", "sampled"] = "exhaustive"
     """The least coverage, for lowerings with at most 2^32 inputs."""
-    checks: tuple[str, ...] = ()
-    """Outside checks that must succeed on the candidate."""
+    checks: tuple[str, ...] | None = None
+    """Outside checks that must succeed. Where nothing else is tested, unset asks for a person."""
     approvals: NonNegativeInt = 0
     frozen: bool = False
     report_only: bool = False

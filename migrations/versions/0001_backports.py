@@ -79,6 +79,8 @@ def upgrade() -> None:
         sa.Column("trial_pins", sa.JSON, nullable=False),
         sa.Column("base_trial_pins", sa.JSON, nullable=False),
         sa.Column("asked_by", sa.Text),
+        sa.Column("follow_until", sa.DateTime(timezone=True)),
+        sa.Column("allowed", sa.Boolean, nullable=False),
         sa.Column("stage", sa.String(20), nullable=False, index=True),
         sa.Column("attempt", sa.Integer, nullable=False),
         sa.Column("outcome", sa.String(20)),
@@ -86,9 +88,12 @@ def upgrade() -> None:
         sa.Column("fingerprints", sa.Text),
         sa.Column("report", sa.Text),
         sa.Column("edits", sa.JSON, nullable=False),
+        sa.Column("pin_problems", sa.JSON, nullable=False),
+        sa.Column("work", sa.Text),
         sa.Column("timings", sa.JSON, nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Index(None, "branch_id", "base"),
         sa.Index(None, "branch_id", "head"),
     )
     op.create_table(

@@ -1,0 +1,127 @@
+"""Makes a backport's candidate, from its fix or from what a person pushed. Git only."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from app.backports.findings import describe
+from app.backports.models import Backport, Origin
+from app.backports.states import State
+from app.git.edits import format_commit
+from app.git.merge import Merger
+from app.git.objects import Commit, Signature
+from app.git.patches import conflict_markers
+from app.git.pick import manual_commands, pick
+from app.git.repository import Repository
+from app.git.results import Outcome, Pick
+from app.operations.limits import MAX_DIFF_BYTES, MIB
+from kernels.cache import digest
+from kernels.errors import InputError
+
+# What differs between two copies of one patch: blob hashes, and line numbers.
+_PLACE = re.compile(rb"^(?:index \w+\.\.\w+|@@ -[\d,]+ \+[\d,]+ @@)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The state to enter, and the commit if there is one."""
+
+    state: State
+    reason: str = ""
+    commit: str | None = None
+    origin: Origin | None = None
+    patch: str | None = None
+    pick: Pick | None = None
+
+
+def from_fix(repo: Repository, backport: Backport, base: str, siblings: Sequence[str]) -> Candidate:
+    commits = [*backport.prerequisites, *backport.fix.commits]
+    tip, start = repo.commit(base), base
+    # A bump's own commits are written on the tip, and need no pick.
+    while backport.fix.kind == "bump" and commits and repo.commit(commits[0]).parents == (start,):
+        start = commits.pop(0)
+    if not commits:
+        return _checked(repo, base, start, "clean", None)
+    committer = _committer(int(backport.created_at.timestamp()), tip)
+    (picked,) = pick(repo, commits, [start], committer=committer, siblings=siblings)
+    if picked.outcome is Outcome.PRESENT:
+        if start != base:
+            return _checked(repo, base, start, "clean", picked)
+        return Candidate(State.PRESENT, "The branch has this change already.", pick=picked)
+    if picked.commit:
+        origin: Origin = "clean" if picked.outcome is Outcome.CLEAN else "proposal"
+        return _checked(repo, base, picked.commit, origin, picked)
+    # An empty commit lets a draft be opened, and puts no markers into the branch's history.
+    message = f"Make room for the resolution of {commits[-1][:12]}\n"
+    draft = _write(repo, tip.tree, [base], committer, message)
+    return Candidate(State.CONFLICT, _explain(picked), draft, "conflict", pick=picked)
+
+
+def from_person(repo: Repository, head: str, base: str) -> Candidate:
+    commit, conflicts = brought_up_to(repo, head, base)
+    if conflicts:
+        reason = f"What was pushed conflicts with the branch in {describe(conflicts)}. Rebase it."
+        return Candidate(State.CONFLICT, reason, head, "person")
+    if not repo.changes(base, commit):
+        return Candidate(State.PRESENT, "The branch has all that was pushed to the head branch.")
+    return _checked(repo, base, commit, "person", None)
+
+
+def brought_up_to(repo: Repository, head: str, base: str) -> tuple[str, list[str]]:
+    """A commit that holds both, or else `head` and the paths that conflict."""
+    common = repo.run("merge-base", head, base, ok=(0, 1)).decode().strip() or None
+    if common == base:
+        return head, []
+    ours, theirs = repo.commits([base, head])
+    with Merger(repo) as merger:
+        merged = merger.merge(common, ours.tree, theirs.tree)
+    if merged.conflicts:
+        return head, [conflict.path for conflict in merged.conflicts]
+    committer = _committer(theirs.committer.time, ours)
+    message = f"Merge the release branch at {base[:12]}\n"
+    return _write(repo, merged.tree, [head, base], committer, message), []
+
+
+def resolving_commands(backport: Backport) -> list[str]:
+    """How a person resolves a conflict in a clone whose `origin` is the fork."""
+    commits = [*backport.prerequisites, *backport.fix.commits]
+    head = backport.head_branch
+    lease = f"--force-with-lease={head}:{backport.pushed_head or ''}"
+    return [
+        "git fetch --all",
+        *manual_commands(commits, f"origin/{backport.branch.name}", head),
+        shlex.join(["git", "push", lease, "origin", head]),
+    ]
+
+
+def _checked(
+    repo: Repository, base: str, commit: str, origin: Origin, picked: Pick | None
+) -> Candidate:
+    diff = repo.run("diff-tree", "-r", "--binary", "--ignore-submodules=none", base, commit, "--")
+    if len(diff) > MAX_DIFF_BYTES:
+        raise InputError(f"The diff is over the limit of {MAX_DIFF_BYTES // MIB} MiB.")
+    if markers := conflict_markers(repo, base, commit):
+        reason = f"Conflict markers are left in {describe(markers)}. Push a commit without them."
+        return Candidate(State.CONFLICT, reason, commit, origin, pick=picked)
+    patch = digest(_PLACE.sub(b"", diff).decode("latin-1"))
+    return Candidate(State.COMPILING, "", commit, origin, patch, picked)
+
+
+def _explain(picked: Pick) -> str:
+    paths = describe(f"{each.path} ({each.kind})" for each in picked.conflicts if not each.methods)
+    reason = f"It conflicts in {paths}. Push a resolution to the head branch"
+    if picked.prerequisites:
+        earlier = describe(commit[:12] for commit in picked.prerequisites)
+        return f"{reason}, or retry with the prerequisites that make it clean: {earlier}."
+    return f"{reason}."
+
+
+def _committer(time: int, parent: Commit) -> Signature:
+    """It does not read the clock, so that doing the same again gives the same hash."""
+    return Signature("cherrygate", "cherrygate@localhost", max(time, parent.committer.time))
+
+
+def _write(repo: Repository, tree: str, parents: list[str], by: Signature, message: str) -> str:
+    data = format_commit(tree, parents, by, by, message)
+    return repo.text("hash-object", "-w", "-t", "commit", "--stdin", stdin=data)

@@ -1,0 +1,166 @@
+"""From what a person types to a fix: its commits, its record, and the fixes that it needs."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.backports.mirrors import mirror_of
+from app.backports.models import Fix
+from app.config.file import config
+from app.config.project import Project
+from app.errors import NotFoundError
+from app.git.mirror import Mirror
+from app.git.objects import Commit
+from app.git.repository import UnknownRevisionError
+from app.git.sources import read_sources
+from app.github import landed
+from app.github.references import commit_in_url, pull_reference
+from app.operations.limits import MAX_COMMITS
+from app.tracking import presence, refresh
+from kernels.cache import digest
+from kernels.errors import InputError
+
+_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
+
+
+@dataclass(frozen=True)
+class Named:
+    """A fix as git knows it, before it has a record."""
+
+    project: Project
+    commits: list[Commit]
+    source_url: str | None = None
+    title: str | None = None
+
+
+def find(project: Project, refs: Sequence[str]) -> Named:
+    """Each is a hash, a range, a ref, or a pull request's number or address. This may fetch."""
+    if len(refs) > MAX_COMMITS:
+        raise _too_many(len(refs))
+    revisions: list[str] = []
+    pulls = []
+    for ref in (ref.strip() for ref in refs):
+        if not (reference := pull_reference(ref)):
+            revisions.append(commit_in_url(ref) or ref)
+        elif project.github:
+            pulls.append(landed.resolve(project, reference))
+            revisions += pulls[-1].commits
+        else:
+            raise InputError(f"{project.name} has no github section, so name {ref} by its hash.")
+    commits = read_commits(project, revisions)
+    if len(commits) > MAX_COMMITS:
+        raise _too_many(len(commits))
+    if not pulls:
+        return Named(project, commits)
+    return Named(project, commits, pulls[0].url, pulls[0].title if commits[1:] else None)
+
+
+def read_commits(project: Project, revisions: Sequence[str]) -> list[Commit]:
+    """A hash that the mirror has costs no fetch. A name always does, since it may have moved."""
+    mirror = mirror_of(project)
+    if all(map(_HASH.fullmatch, revisions)):
+        with suppress(UnknownRevisionError):
+            return _read(mirror, revisions)
+    mirror.fetch()
+    for revision in revisions:
+        if len(revision) in (40, 64) and _HASH.fullmatch(revision):
+            mirror.fetch_commit(revision)
+    try:
+        return _read(mirror, revisions)
+    except UnknownRevisionError as error:
+        where = str(error).replace(str(mirror.repo.path), project.name)
+        raise UnknownRevisionError(where.replace("fetch it first", "push it first")) from None
+
+
+def full_hash(project: Project, text: str) -> str:
+    """A full hash need not be in the mirror yet."""
+    text = text.strip().lower()
+    if not _HASH.fullmatch(text):
+        raise InputError(f"{text!r} is not a commit's hash.")
+    return text if len(text) in (40, 64) else read_commits(project, [text])[0].sha
+
+
+def have_landed(project: Project, commits: Sequence[str]) -> bool:
+    """Whether upstream's branch or a release branch has each of them."""
+    mirror = mirror_of(project)
+    tips = [tip for name, tip in mirror.branches().items() if project.tracks(name)]
+    tips += filter(None, [refresh.upstream_tip(project)])
+    asked = "".join(f"{line}\n" for line in (*commits, *(f"^{tip}" for tip in tips)))
+    return not mirror.repo.run("rev-list", "-1", "--stdin", stdin=asked.encode())
+
+
+def find_need(project: Project, text: str) -> int | Named:
+    """A fix's number, or a reference that may start with `PROJECT:`."""
+    text = text.strip()
+    if re.fullmatch(r"[0-9]{1,6}", text):
+        return int(text)
+    name, _, rest = text.partition(":")
+    if rest and not rest.startswith("//"):
+        return find(config().project(name), [rest])
+    reference = pull_reference(text)
+    for other in config().projects.values() if reference and reference.repository else ():
+        repositories = (other.github.repository, other.github.upstream) if other.github else ()
+        if reference and any(reference.is_in(each) for each in repositories if each):
+            return find(other, [text])
+    return find(project, [text])
+
+
+def ensure(session: Session, project: Project, commits: Sequence[Commit]) -> Fix:
+    """The one record of these commits."""
+    hashes = [commit.sha for commit in commits]
+    key = digest(hashes) if hashes[1:] else hashes[0]
+    if fix := session.scalar(select(Fix).filter_by(project=project.name, key=key)):
+        return fix
+    last = commits[-1]
+    fix = Fix(
+        project=project.name,
+        key=key,
+        commits=hashes,
+        subject=last.subject + (f" (and {len(hashes) - 1} before it)" if hashes[1:] else ""),
+        author=last.author.name,
+        committed_at=datetime.fromtimestamp(last.committer.time, UTC),
+    )
+    session.add(fix)
+    session.flush()
+    presence.record(session, project, [fix])
+    return fix
+
+
+def record(session: Session, named: Named | int) -> Fix:
+    if isinstance(named, int):
+        if fix := session.get(Fix, named):
+            return fix
+        raise NotFoundError(f"There is no fix {named}. Name it by its hash, as PROJECT:HASH.")
+    fix = ensure(session, named.project, named.commits)
+    fix.source_url = fix.source_url or named.source_url
+    fix.subject = named.title or fix.subject
+    return fix
+
+
+def add_need(fix: Fix, needed: Fix) -> bool:
+    """Whether that is news."""
+    if needed is fix or fix in _all_needs(needed):
+        raise InputError(f"Fix {fix.id} cannot need fix {needed.id}, which waits for it in turn.")
+    if needed in fix.needs:
+        return False
+    fix.needs.append(needed)
+    return True
+
+
+def _all_needs(fix: Fix) -> Iterator[Fix]:
+    for needed in fix.needs:
+        yield needed
+        yield from _all_needs(needed)
+
+
+def _read(mirror: Mirror, revisions: Sequence[str]) -> list[Commit]:
+    return [source.commit for source in read_sources(mirror.repo, revisions)]
+
+
+def _too_many(count: int) -> InputError:
+    return InputError(f"A fix may have {MAX_COMMITS} commits, and this has {count}. Split it.")

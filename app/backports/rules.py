@@ -1,0 +1,40 @@
+"""The configuration that applies to a branch, and digests that tell when it changed."""
+
+from importlib.metadata import version
+
+from app.backports.models import Branch
+from app.config.file import config
+from app.config.policy import Policy
+from app.config.project import Project, Rules
+from kernels.cache import digest
+
+_VERSION = version("cherrygate")
+
+
+def project_of(branch: Branch) -> Project:
+    return config().project(branch.project)
+
+
+def rules_of(branch: Branch) -> Rules:
+    """A project that has left the configuration keeps its history, under the strictest rules."""
+    project = config().projects.get(branch.project)
+    return project.rules(branch.name) if project else Rules(Policy(), None)
+
+
+def contracts_of(branch: Branch) -> str:
+    """Everything but commits that a verdict depends on. The catalogue comes with our version."""
+    rules, projects = rules_of(branch), config().projects
+    pins = projects[branch.project].pins if branch.project in projects else ()
+    sources = [branch.project, *(pin.project for pin in pins if pin.project)]
+    return digest(
+        _VERSION,
+        rules.lowerings and rules.lowerings.model_dump(mode="json", exclude={"audit"}),
+        rules.policy.evidence,
+        rules.policy.coverage,
+        [pin.model_dump(mode="json") for pin in pins],
+        [projects[name].toolchain.model_dump(mode="json") for name in sources if name in projects],
+    )
+
+
+def digest_of(branch: Branch) -> str:
+    return digest(contracts_of(branch), rules_of(branch).policy.model_dump(mode="json"))

@@ -1,0 +1,40 @@
+"""From the names or patterns that a person types to release branches."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.backports.models import Branch
+from app.config.project import Project
+from app.db import reading
+from app.tracking import refresh
+from kernels.errors import InputError
+
+
+def find(project: Project, names: Sequence[str]) -> list[int]:
+    """The ids of the branches. It fetches before it calls one unknown."""
+    with suppress(InputError), reading() as session:
+        return [branch.id for branch in matching(session, project.name, names)]
+    refresh.refresh(project)
+    with reading() as session:
+        return [branch.id for branch in matching(session, project.name, names)]
+
+
+def matching(session: Session, project: str, names: Sequence[str]) -> list[Branch]:
+    """No names mean all. `2.9` will do for `release/2.9` if no other branch ends that way."""
+    rows = select(Branch).filter_by(project=project, active=True)
+    branches = list(session.scalars(rows.order_by(Branch.rank, Branch.name)))
+    if not branches:
+        raise InputError(f"No branch of {project} matches `branches` in the configuration.")
+    chosen: set[Branch] = set()
+    for name in (name.strip().removeprefix("refs/heads/") for name in names):
+        found = [each for each in branches if fnmatchcase(each.name, name)]
+        endings = [each for each in branches if each.name.endswith(f"/{name}")]
+        if not found and len(endings) != 1:
+            known = ", ".join(each.name for each in branches[-12:])
+            raise InputError(f"{project} has no release branch {name!r}. The newest are: {known}.")
+        chosen.update(found or endings)
+    return [each for each in branches if each in chosen or not names]

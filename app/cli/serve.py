@@ -1,0 +1,34 @@
+"""`cherrygate serve`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.access.signin import sign_in_path
+from app.db import transaction
+from app.server import running, wait_for_signal
+from workers.logs import configure_logging
+from workers.settings import FleetSettings
+
+
+def command(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    config: Annotated[
+        Path | None, typer.Option(help="In place of ./cherrygate.toml or CHERRYGATE_CONFIG.")
+    ] = None,
+) -> None:
+    """Migrate the database, then run the API, the dashboard and the tasks until interrupted."""
+    if config:
+        os.environ["CHERRYGATE_CONFIG"] = str(config)
+    configure_logging()
+    with running(host, port) as url:
+        typer.echo(f"cherrygate is serving on {url}")
+        # A fleet's output goes to a log, which is no place for a credential.
+        if not FleetSettings.read().broker_url:
+            with transaction() as session:
+                link = url + sign_in_path(session)
+            typer.echo(f"Sign in: {link}\nFor the API, run: cherrygate token create NAME")
+        wait_for_signal()

@@ -1,0 +1,1 @@
+"""A made-up fork, and three fixes sent to the real service."""

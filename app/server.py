@@ -1,0 +1,91 @@
+"""Starts and stops the service: database, tasks and web server in one process."""
+
+import os
+import signal
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import uvicorn
+from filelock import FileLock, Timeout
+
+from app.api.app import create_app
+from app.config.file import config
+from app.db import migrate
+from app.operations.runtime import background
+from app.settings import settings
+from kernels.errors import InputError, UnavailableError
+from workers.settings import FleetSettings
+
+
+@contextmanager
+def running(host: str, port: int) -> Iterator[str]:
+    """Yields the service's address. Port 0 takes any free one."""
+    config()
+    with _alone(), _listen(host, port) as listener:
+        name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
+        if not os.environ.get("CHERRYGATE_PUBLIC_URL"):
+            os.environ["CHERRYGATE_PUBLIC_URL"] = address
+            settings.cache_clear()
+        migrate()
+        with background(), _answering(listener):
+            yield settings().public_url
+
+
+def wait_for_signal() -> None:
+    """Return on Ctrl-C or SIGTERM."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    stop.wait()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """An embedded service takes every running job for its own, so there must be only one."""
+    with ExitStack() as held:
+        if not FleetSettings.read().broker_url:
+            try:
+                held.enter_context(FileLock(settings().folder("locks") / "serve", blocking=False))
+            except Timeout as error:
+                raise InputError(
+                    f"A service is already running on {settings().home}. "
+                    "Stop it, or give this one another CHERRYGATE_HOME."
+                ) from error
+        yield
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {cause}. Use --host or --port."
+        ) from error
+    # asyncio leaves Nagle's algorithm on for a socket made this way, which costs 40 ms a request.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+@contextmanager
+def _answering(listener: socket.socket) -> Iterator[None]:
+    # The access log is off because a sign-in link has its code in the address.
+    server = uvicorn.Server(
+        uvicorn.Config(create_app(), log_config=None, access_log=False, timeout_graceful_shutdown=3)
+    )
+    thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
+    thread.start()
+    try:
+        while not server.started:
+            thread.join(0.005)
+            if not thread.is_alive():
+                raise UnavailableError("The web server did not start. See the log above.")
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
