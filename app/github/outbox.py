@@ -6,7 +6,7 @@ from sqlalchemy import Executable, case, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from app.backports.models import Backport, Verdict
+from app.backports.models import Backport, Fix, Verdict
 from app.config.file import config
 from app.db import now
 from app.github.chores import Chore, WriteGateCheck, WritePull, WriteStatus
@@ -48,10 +48,17 @@ def changed(session: Session, backport: Backport) -> None:
     if backport.pushed_head:
         add(session, WritePull(project=project.name, backport_id=backport.id))
         add(session, WriteGateCheck(project=project.name, commit=backport.pushed_head))
-    asked_on = session.scalars(select(Order.number).where(Order.fix_id == backport.fix_id))
-    for number in sorted({*asked_on, own_number(project.github, backport.fix.source_url) or 0}):
-        if number:
-            add(session, WriteStatus(project=project.name, number=number))
+    fix_changed(session, backport.fix)
+
+
+def fix_changed(session: Session, fix: Fix) -> None:
+    """Update the status comment on its source, and wherever it was asked for."""
+    project = config().projects.get(fix.project)
+    if not project or not project.github or not fix.backports:
+        return
+    asked_on = session.scalars(select(Order.number).where(Order.fix_id == fix.id))
+    for number in filter(None, {*asked_on, own_number(project.github, fix.source_url)}):
+        add(session, WriteStatus(project=project.name, number=number))
 
 
 def verdict_changed(session: Session, verdict: Verdict) -> None:

@@ -1,0 +1,118 @@
+"""The title and body of a backport's pull request."""
+
+import re
+import shlex
+from string import Template
+
+from app.backports.mirrors import mirror_of
+from app.backports.models import Backport, Fix
+from app.backports.states import State
+from app.config.project import Project
+from app.git.pick import manual_commands
+from app.github import text
+from app.github.references import pull_reference
+from app.github.settings import github_settings
+from app.reports.markdown import code
+from app.settings import settings
+
+_MOST_LISTED = 100
+
+
+def page(kind: str, number: int) -> str:
+    """The address of a page of the dashboard."""
+    return f"{settings().public_url}/{kind}/{number}"
+
+
+def pull_title(project: Project, backport: Backport) -> str:
+    assert project.github
+    fix, reference = backport.fix, pull_reference(backport.fix.source_url or "")
+    numbered = not reference or re.search(rf"\(#{reference.number}\)", fix.subject)
+    title = fix.subject if numbered or not reference else f"{fix.subject} (#{reference.number})"
+    return text.title(
+        Template(project.github.title).substitute(
+            branch=backport.branch.name,
+            title=title,
+            source=fix.source_url or " ".join(commit[:12] for commit in fix.commits),
+            ticket=fix.ticket or "",
+            description="",
+        )
+    )
+
+
+def pull_body(project: Project, backport: Backport) -> str:
+    """Only the description is ever cut, so the origin and the instructions always stay."""
+    assert project.github
+    fix, template = backport.fix, Template(project.github.body)
+    origin = _listed([f"- {code(commit)}" for commit in fix.commits])
+    ending = text.paragraphs(
+        _help(project, backport),
+        (origin and fix.kind != "bump" and f"Origin:\n{origin}") or "",
+        f"[This backport in cherrygate]({page('backports', backport.id)})",
+    )
+
+    def body(description: str) -> str:
+        start = template.substitute(
+            branch=code(backport.branch.name),
+            title=code(fix.subject),
+            source=source(fix),
+            ticket=f"Ticket: {text.link(fix.ticket)}" if fix.ticket else "",
+            description=description,
+        )
+        return text.paragraphs(start.strip(), ending)
+
+    room = text.BODY_LIMIT - len(body("")) - 10
+    return text.cut(body(text.block(fix.description or _messages(project, fix), room)))
+
+
+def _messages(project: Project, fix: Fix) -> str:
+    commits = mirror_of(project).repo.commits(fix.commits)
+    return "\n\n".join(commit.message.strip() for commit in commits)
+
+
+def source(fix: Fix) -> str:
+    return text.link(fix.source_url) if fix.source_url else code(fix.subject[:200])
+
+
+def _help(project: Project, backport: Backport) -> str:
+    pick = backport.pick
+    if not pick or backport.origin not in ("conflict", "proposal"):
+        return ""
+    rows = [
+        [code(conflict.path), conflict.kind, ", ".join(conflict.methods) or "unresolved"]
+        for conflict in pick.conflicts[:_MOST_LISTED]
+    ]
+    conflicts = text.table(["Path", "Conflict", "Resolution"], rows)
+    if backport.state != State.CONFLICT:
+        advice = "Git could not merge this by itself. Read the proposal before you approve it."
+        return text.paragraphs("### Proposed resolution", advice, conflicts)
+    left, first = (
+        _listed([f"- {code(commit)}" for commit in commits])
+        for commits in (pick.left, pick.prerequisites)
+    )
+    return text.paragraphs(
+        "### Conflict",
+        conflicts,
+        (len(pick.steps) > 1 and f"Not picked yet:\n{left}") or "",
+        first and f"It applies cleanly after these commits. Take them in cherrygate:\n{first}",
+        "To resolve it, run this in a clone of the fork. The gate starts when you push.",
+        text.block(_commands(project, backport), text.BODY_LIMIT // 3),
+    )
+
+
+def _commands(project: Project, backport: Backport) -> str:
+    assert project.github
+    head, commits = backport.head_branch, [*backport.prerequisites, *backport.fix.commits]
+    remote = project.github.upstream and f"{github_settings().url}/{project.github.upstream}"
+    return "\n".join(
+        [
+            "git fetch origin",
+            shlex.join(["git", "fetch", remote or "origin", *commits[-1:]]),
+            *manual_commands(commits, f"origin/{backport.branch.name}", head),
+            shlex.join(["git", "push", "--force-with-lease", "origin", head]),
+        ]
+    )
+
+
+def _listed(lines: list[str]) -> str:
+    rest = [f"- and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
+    return "\n".join([*lines[:_MOST_LISTED], *rest])
