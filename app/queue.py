@@ -31,6 +31,8 @@ Function = TypeVar("Function", bound=Task)
 log = logging.getLogger(__name__)
 _tasks: dict[str, Task] = {}
 _periodic: list[tuple[Task, float | None]] = []
+_lock = threading.Lock()
+_asked_again: dict[tuple[Task, tuple[object, ...]], bool] = {}
 _celery_for = lru_cache(maxsize=1)(create_celery)
 
 
@@ -105,10 +107,23 @@ def _run(function: Task, *arguments: object) -> None:
             log.exception("The task failed. The repair pass will start it again.")
 
 
+def _run_alone(function: Task, *arguments: object) -> None:
+    """Nudges that come while the same task runs make it run once more, and take no thread."""
+    key = function, arguments
+    with _lock:
+        again = key not in _asked_again
+        _asked_again[key] = not again
+    while again:
+        _run(function, *arguments)
+        with _lock:
+            if again := _asked_again.pop(key):
+                _asked_again[key] = False
+
+
 def _declare(celery: Celery, name: str, function: Task) -> None:
     @celery.task(name=name, shared=False)
     def run(*arguments: object) -> None:
-        _run(function, *arguments)
+        _run_alone(function, *arguments)
 
 
 def _repeat(function: Task, seconds: float, stopping: threading.Event) -> None:

@@ -64,7 +64,7 @@ def consuming(
                 connection.drain_events(timeout=0.1)
         raise WorkerShutdown
 
-    controller = celery.WorkController(
+    controller: Any = celery.WorkController(
         queues=list(queues),
         pool="solo" if threads == 1 else "threads",
         concurrency=threads,

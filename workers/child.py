@@ -49,7 +49,8 @@ def _sweep(job: SweepJob, channel: Connection) -> Outcome:
     store = FileStore(Path("files").absolute())
     for name in job.files:
         store.put(_Downloads(channel).get(name))
-    candidate, base = Artifacts(job.candidate, store), job.base and Artifacts(job.base, store)
+    candidate = Artifacts(job.candidate, store)
+    base = Artifacts(job.base, store) if job.base else None
     report = check(job.scope, candidate, base, exhaustive=job.exhaustive, progress=_progress)
     return Outcome(report=report)
 

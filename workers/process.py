@@ -44,7 +44,7 @@ class Child:
         self._stopped: Outcome | None = None
 
     def converse(
-        self, request: bytes, download: Callable[[str], bytes], upload: Callable[[bytes], None]
+        self, request: bytes, download: Callable[[str], bytes], upload: Callable[[bytes], object]
     ) -> Outcome:
         """Hand over the request, and serve the child until it has an outcome or dies."""
         try:

@@ -1,12 +1,13 @@
 """Lets a process whose work is in the background wait for the order to stop."""
 
 import signal
-from contextlib import suppress
+import threading
 
 
-def wait_for_stop() -> None:
-    """Return on SIGTERM or Ctrl-C."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        while True:
-            signal.pause()
+def wait_for_signal() -> None:
+    """Return on Ctrl-C or SIGTERM. A second Ctrl-C then ends the process at once."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    stop.wait()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

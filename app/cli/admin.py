@@ -12,7 +12,7 @@ from app.queue import running_tasks
 from kernels.errors import InputError
 from workers.logs import configure_logging
 from workers.settings import FleetSettings
-from workers.signals import wait_for_stop
+from workers.signals import wait_for_signal
 
 command = typer.Typer(no_args_is_help=True)
 
@@ -33,7 +33,7 @@ def scheduler() -> None:
     config()
     db.migrate()
     with running_tasks():
-        wait_for_stop()
+        wait_for_signal()
 
 
 @command.command("backup")

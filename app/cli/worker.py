@@ -10,7 +10,7 @@ from kernels.errors import InputError
 from workers.client import RemoteService
 from workers.logs import configure_logging
 from workers.settings import FleetSettings
-from workers.signals import wait_for_stop
+from workers.signals import wait_for_signal
 from workers.worker import Role, working
 
 
@@ -32,4 +32,4 @@ def command(
     service = RemoteService(url, settings.worker_token.get_secret_value())
     name = name or f"{socket.gethostname()}:{os.getpid()}"
     with working(service, name, set(role or Role), builders):
-        wait_for_stop()
+        wait_for_signal()

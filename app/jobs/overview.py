@@ -72,12 +72,9 @@ def jobs_of(session: Session, waiter: Waiter) -> list[JobStatus]:
 
 
 def _configured_targets() -> list[str]:
-    return sorted(
-        {
-            target
-            for project in config().projects.values()
-            if project.lowerings
-            for section in (project.lowerings, *project.branch.values())
-            for target in section.targets
-        }
-    )
+    targets: set[str] = set()
+    for project in config().projects.values():
+        if project.lowerings:
+            by_branch = (section.targets for section in project.branch.values())
+            targets.update(project.lowerings.targets, *by_branch)
+    return sorted(targets)

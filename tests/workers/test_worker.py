@@ -8,6 +8,7 @@ import pytest
 from app.db import transaction
 from app.jobs.leases import Dispatcher
 from app.jobs.submission import release
+from app.settings import settings
 from tests.fixtures.jobs import FAST_TANH, TANH, ask, compile_job, report_of, stored_jobs, waiter
 from tests.fixtures.servers import eventually, missing
 from workers.devices import gpus
@@ -116,7 +117,7 @@ def test_a_branch_sees_no_secret_no_other_process_no_network_and_cannot_write(
 import os, socket, triton
 seen = {{
     "variable": "hunter2" in str(os.environ),
-    "home": os.path.exists({str(tmp_path / "home")!r}),
+    "home": os.path.exists({str(settings().home)!r}),
     "service": os.path.exists("/proc/{psutil.Process().pid}"),
     "network": not socket.socket().connect_ex({listener.getsockname()}),
     "toolchain": os.access(triton.__file__, os.W_OK),
