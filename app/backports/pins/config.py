@@ -1,5 +1,6 @@
 """A project's `pins` and `toolchain` sections in cherrygate.toml."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -9,6 +10,12 @@ from workers.toolchains.recipe import BuildCommand, Package
 
 Form = Literal["version", "requirement", "commit", "submodule", "related_commits", "bazel"]
 RepositoryPath = Annotated[str, AfterValidator(lambda path: path.removeprefix("./").strip("/"))]
+
+
+def _exact(requirement: str) -> str:
+    if not re.fullmatch(r"\s*[\w.-]+\s*==\s*[\w.+!]+\s*", requirement):
+        raise ValueError(f"{requirement!r} must name one version, such as triton==3.5.1")
+    return requirement
 
 
 class PinConfig(Model):
@@ -56,7 +63,7 @@ class PinConfig(Model):
 class ToolchainConfig(Model):
     """How a commit becomes a compiler. Patterns are globs in which `*` also matches `/`."""
 
-    requirements: tuple[str, ...] = ()
+    requirements: tuple[Annotated[str, AfterValidator(_exact)], ...] = ()
     """Released wheels that every branch uses."""
     preset: Literal["pytorch", "triton"] | None = None
     """Fills in the keys below. Lists and tables are added to, and other values replaced."""

@@ -16,6 +16,8 @@ class Hop:
     """Where a fix stands for one branch that pins the fix's project."""
 
     branch: Branch
+    follows: list[str]
+    """The pinned project's branch, or each that it could be."""
     pinned_commit: str
     present: bool
     """Whether the pinned commit contains the fix."""
@@ -37,7 +39,7 @@ def _hop(session: Session, fix: Fix, link: Link) -> Hop:
     bump = max(bumps, key=lambda each: each.id, default=None)
     present = contains(link.commit, fix)
     waits_for = "" if present else _waits_for(session, link, backport, bump)
-    return Hop(link.branch, link.commit, present, backport, bump, waits_for)
+    return Hop(link.branch, link.follows, link.commit, present, backport, bump, waits_for)
 
 
 def _waits_for(
