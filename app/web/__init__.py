@@ -1,1 +1,1 @@
-"""The dashboard."""
+"""The dashboard: pages rendered on the server from the values that the API returns."""

@@ -1,0 +1,173 @@
+"""The matrix of fixes by branches: its search, its filters and its order."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Row, Select, Text, cast, exists, or_, select
+from sqlalchemy.orm import Session
+
+from app.backports.models import Backport, Branch, Fix
+from app.backports.states import NEEDS_PERSON, OPEN, State
+from app.queries.reading import Line, Page, Paging, View
+from app.queries.records import FixSummary
+from app.tracking.models import Presence
+
+Show = Literal[
+    "needs_you",
+    "open",
+    "approved",
+    "rejected",
+    "merged",
+    "missing",
+    "likely",
+    "reverted",
+    "dismissed",
+]
+CellState = State | Literal["likely", "missing", "reverted", "dismissed"]
+
+_BACKPORT_STATES: dict[str, frozenset[State]] = {
+    "needs_you": NEEDS_PERSON,
+    "open": OPEN,
+    **{state: frozenset({state}) for state in (State.APPROVED, State.REJECTED, State.MERGED)},
+}
+
+
+class FixFilter(Paging):
+    project: Line | None = None
+    q: Line = ""
+    """Words that are each in the subject, author or ticket, or start a commit's hash."""
+    show: Show | None = None
+    """Only fixes that have such a cell."""
+    branch: Line | None = None
+    """Only this branch's cells."""
+
+
+class Cell(View):
+    """One fix on one branch."""
+
+    branch_id: int
+    branch: str
+    state: CellState
+    """The backport's state or, where none is under way, whether the branch has the fix."""
+    reason: str
+    backport_id: int | None = None
+    overridden: bool = False
+    gap: bool = False
+    """An older branch has the fix, and this one lacks it."""
+
+
+class FixRow(FixSummary):
+    needs_you: bool
+    cells: list[Cell]
+
+
+def active_branches(session: Session, project: str | None) -> Sequence[Branch]:
+    """Oldest release first."""
+    rows = select(Branch).where(Branch.active).order_by(Branch.project, Branch.rank, Branch.name)
+    return session.scalars(rows.filter_by(project=project) if project else rows).all()
+
+
+def list_fixes(session: Session, wanted: FixFilter) -> Page[FixRow]:
+    """Those that need a person, then the rest, each newest first.
+
+    A cursor starts with `!` while it is among the first.
+    """
+    branches = [
+        branch
+        for branch in active_branches(session, wanted.project)
+        if wanted.branch in (None, branch.name)
+    ]
+    ids = [branch.id for branch in branches]
+    matching = _matching(wanted, ids).order_by(Fix.id.desc()).limit(wanted.limit + 1)
+    after = matching.where(Fix.id < wanted.last_id) if wanted.cursor else matching
+    urgent = Fix.id.in_(_with_backport(NEEDS_PERSON, ids))
+    found: list[Fix] = []
+    if not wanted.cursor or wanted.cursor.startswith("!"):
+        found += session.scalars(after.where(urgent))
+        after = matching
+    if len(found) <= wanted.limit and wanted.show != "needs_you":
+        found += session.scalars(after.where(~urgent))
+    rows = fix_rows(session, found[: wanted.limit], branches)
+    more = len(found) > len(rows)
+    return Page(items=rows, next=f"{'!' * rows[-1].needs_you}{rows[-1].id}" if more else None)
+
+
+def lacking(*states: str) -> ColumnElement[bool]:
+    """A presence that its cell shows, since it has neither a dismissal nor a live backport."""
+    requested = exists().where(
+        Backport.fix_id == Presence.fix_id,
+        Backport.branch_id == Presence.branch_id,
+        Backport.state != State.CANCELLED,
+    )
+    return Presence.state.in_(states) & Presence.dismissed_at.is_(None) & ~requested
+
+
+def fix_rows(session: Session, fixes: Sequence[Fix], branches: Sequence[Branch]) -> list[FixRow]:
+    ids = [fix.id for fix in fixes]
+    shown = Backport.id, Backport.state, Backport.reason, Backport.overridden
+    backports = _by_cell(
+        session, select(Backport.fix_id, Backport.branch_id, *shown).where(Backport.fix_id.in_(ids))
+    )
+    presences = _by_cell(session, select(Presence.__table__).where(Presence.fix_id.in_(ids)))
+    rows = []
+    for fix in fixes:
+        cells = [
+            cell
+            for branch in branches
+            if (cell := _cell(branch, backports[fix.id, branch.id], presences[fix.id, branch.id]))
+        ]
+        needs_you = any(cell.state in NEEDS_PERSON for cell in cells)
+        rows.append(FixRow.extend(fix, cells=cells, needs_you=needs_you))
+    return rows
+
+
+def _by_cell(session: Session, rows: Select[Any]) -> dict[tuple[int, int], Row[Any] | None]:
+    # Plain rows, because a page has hundreds and mapped objects cost several times as much.
+    return defaultdict(lambda: None, {(r.fix_id, r.branch_id): r for r in session.execute(rows)})
+
+
+def _cell(branch: Branch, backport: Row[Any] | None, presence: Row[Any] | None) -> Cell | None:
+    if backport and (backport.state != State.CANCELLED or not presence):
+        facts = {key: getattr(backport, key) for key in ("state", "reason", "overridden")}
+    elif not presence:
+        return None
+    elif presence.dismissed_at and presence.state != "present":
+        reason = f"{presence.dismissed_by}: {presence.dismissed_reason}"
+        facts = {"state": "dismissed", "reason": reason}
+    else:
+        facts = {"state": presence.state, "reason": presence.evidence or "", "gap": presence.gap}
+    backport_id = backport.id if backport else None
+    return Cell(branch_id=branch.id, branch=branch.name, backport_id=backport_id, **facts)
+
+
+def _matching(wanted: FixFilter, branch_ids: Sequence[int]) -> Select[Fix]:
+    rows = select(Fix).where(*map(_mentions, wanted.q.split()[:8]))
+    if wanted.project:
+        rows = rows.filter_by(project=wanted.project)
+    return rows.where(_has_cell(wanted.show, branch_ids)) if wanted.show else rows
+
+
+def _mentions(word: str) -> ColumnElement[bool]:
+    places = [
+        column.icontains(word, autoescape=True) for column in (Fix.subject, Fix.author, Fix.ticket)
+    ]
+    if re.fullmatch(r"[0-9a-fA-F]{7,64}", word):
+        places.append(cast(Fix.commits, Text).contains(f'"{word.lower()}'))
+    return or_(*places)
+
+
+def _has_cell(show: Show, branch_ids: Sequence[int]) -> ColumnElement[bool]:
+    if show in _BACKPORT_STATES:
+        return Fix.id.in_(_with_backport(_BACKPORT_STATES[show], branch_ids))
+    cells = select(Presence.fix_id).where(Presence.branch_id.in_(branch_ids))
+    if show == "dismissed":
+        return Fix.id.in_(cells.where(Presence.dismissed_at.is_not(None)))
+    return cells.where(Presence.fix_id == Fix.id, lacking(show)).exists()
+
+
+def _with_backport(states: frozenset[State], branch_ids: Sequence[int]) -> Select[int]:
+    return select(Backport.fix_id).where(
+        Backport.state.in_(states), Backport.branch_id.in_(branch_ids)
+    )
