@@ -29,6 +29,7 @@ def create_celery(url: str | None) -> Celery:
         # Messages are acknowledged on receipt, so Redis's visibility time-out never hands a long
         # build to a second worker. Leases in the database cover a worker's death instead.
         task_acks_late=False,
+        worker_cancel_long_running_tasks_on_connection_loss=True,
         worker_prefetch_multiplier=0,
     )
     return celery
