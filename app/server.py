@@ -1,7 +1,6 @@
 """Starts and stops the service: database, tasks and web server in one process."""
 
 import os
-import signal
 import socket
 import threading
 from collections.abc import Iterator
@@ -32,15 +31,6 @@ def running(host: str, port: int) -> Iterator[str]:
         migrate()
         with background(), _answering(listener):
             yield settings().public_url
-
-
-def wait_for_signal() -> None:
-    """Return on Ctrl-C or SIGTERM."""
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    stop.wait()
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @contextmanager

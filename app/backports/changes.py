@@ -107,6 +107,7 @@ def unblock(session: Session, needed: Fix) -> None:
 def fix_changed(session: Session, fix: Fix) -> None:
     """For a fix that was reverted or landed again upstream, or that names more repairs."""
     journal.lock(session)
+    outbox.fix_changed(session, fix)
     for backport in fix.backports:
         for each in (backport, *backport.bumps):
             decisions.decide(session, each)

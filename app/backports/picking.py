@@ -1,9 +1,8 @@
 """The first stage of a backport: wait for what it needs, make a candidate, start its verdicts."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.backports import candidates, changes, decisions, fixes, journal, verdicts
@@ -19,29 +18,51 @@ from app.git.repository import Repository
 from app.tracking import presence
 
 
-def pick(backport_id: int) -> None:
+@dataclass(frozen=True)
+class Made:
+    """A candidate, with what it was made from."""
+
+    backport_id: int
+    version: int
+    base: str
+    candidate: Candidate
+    followers: list[int]
+    has_landed: bool
+
+
+def make(backport_id: int) -> Made:
+    """The slow part, which holds no lock."""
     with reading() as session:
-        seen = session.get_one(Backport, backport_id)
-        if seen.state is not State.PICKING:
-            return
-        base = seen.branch.tip
-        candidate = _make(seen, base)
+        backport = session.get_one(Backport, backport_id)
+        branch = backport.branch
+        candidate = _candidate(backport, branch.tip)
         gated = candidate.state is State.COMPILING
-        landed = gated and _is_landed_code(seen, candidate)
-        following = followers(session, project_of(seen.branch), seen.branch.name) if gated else []
-        following_ids = [each.id for each in following if rules_of(each).lowerings]
+        following = followers(session, project_of(branch), branch.name) if gated else []
+        ids = [each.id for each in following if rules_of(each).lowerings]
+        builds = gated and bool(ids or rules_of(branch).lowerings)
+        has_landed = builds and _is_landed_code(backport, candidate)
+        return Made(backport_id, backport.version, branch.tip, candidate, ids, has_landed)
+
+
+def record(made: Made) -> None:
+    """Refused if anything happened to the backport meanwhile, since that started another pick."""
     with transaction() as session:
         journal.lock(session)
-        backport = session.get_one(Backport, backport_id)
-        if (backport.version, backport.branch.tip) != (seen.version, base):
-            journal.advance(session, backport)
-        elif candidate.state is State.MERGED:
-            changes.landed(session, journal.SERVICE, backport, candidate.commit or base)
+        backport = session.get_one(Backport, made.backport_id)
+        if (backport.state, backport.version, backport.branch.tip) != (
+            State.PICKING,
+            made.version,
+            made.base,
+        ):
+            return
+        if made.candidate.state is State.MERGED and made.candidate.commit:
+            changes.landed(session, journal.SERVICE, backport, made.candidate.commit)
         else:
-            _record(session, backport, candidate, following_ids, landed)
+            _store(session, backport, made)
+            _announce(session, backport, made.candidate)
 
 
-def _make(backport: Backport, base: str) -> Candidate:
+def _candidate(backport: Backport, base: str) -> Candidate:
     repo = mirror_of(project_of(backport.branch)).repo
     head = backport.pushed_head
     theirs = head if head not in backport.written else None
@@ -104,29 +125,37 @@ def _is_landed_code(backport: Backport, candidate: Candidate) -> bool:
     return fixes.have_landed(project_of(backport.branch), commits)
 
 
-def _record(
-    session: Session, backport: Backport, candidate: Candidate, following: list[int], landed: bool
-) -> None:
-    base = backport.base = backport.branch.tip
-    backport.candidate, backport.origin = candidate.commit, candidate.origin
-    backport.patch, backport.pick = candidate.patch, candidate.pick
+def _store(session: Session, backport: Backport, made: Made) -> None:
+    candidate, branch = made.candidate, backport.branch
+    backport.base, backport.candidate = made.base, candidate.commit
+    backport.origin, backport.patch, backport.pick = (
+        candidate.origin,
+        candidate.patch,
+        candidate.pick,
+    )
     backport.verdict, backport.followers = None, []
     if candidate.commit and candidate.origin != "person":
         backport.written = list(dict.fromkeys([*backport.written, candidate.commit]))
     if candidate.commit and candidate.state is State.COMPILING:
-        trial = {backport.branch.project: (base, candidate.commit)}
-        branches = session.scalars(select(Branch).where(Branch.id.in_(following))).all()
-        own = verdicts.ensure(session, backport.branch, candidate.commit, base)
-        tried = [verdicts.ensure(session, b, b.tip, b.tip, trial=trial) for b in branches]
+        trial = {branch.project: (made.base, candidate.commit)}
+        following = [session.get_one(Branch, each) for each in made.followers]
+        own = verdicts.ensure(session, branch, candidate.commit, made.base)
+        tried = [verdicts.ensure(session, b, b.tip, b.tip, trial=trial) for b in following]
         backport.verdict, backport.followers = own, tried
         for verdict in (own, *tried):
-            verdict.allowed = verdict.allowed or landed
+            verdict.allowed = verdict.allowed or made.has_landed
+
+
+def _announce(session: Session, backport: Backport, candidate: Candidate) -> None:
     journal.move(session, backport, Trigger.PICK, candidate.reason, to=candidate.state)
     decisions.decide(session, backport)
+    if candidate.state is not State.COMPILING:
+        changes.follow_pins(session, backport.branch.project)
     if candidate.state is State.PRESENT:
         changes.unblock(session, backport.fix)
         for bump in backport.bumps:
             if bump.landed and bump.branch is backport.branch:
                 changes.landed(session, journal.SERVICE, backport, bump.landed)
-    if candidate.state is not State.COMPILING:
-        changes.follow_pins(session, backport.branch.project)
+    if candidate.origin == "person" and candidate.state is State.COMPILING:
+        stuck = [each for each in backport.fix.backports if each.origin == "conflict"]
+        changes.restart(session, stuck, f"It was resolved on {backport.branch.name}.")

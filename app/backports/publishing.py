@@ -1,6 +1,5 @@
 """What the service writes to the fork: head branches, and with auto-merge the release branches."""
 
-from filelock import FileLock
 from sqlalchemy import select
 
 from app.backports import changes, decisions, journal
@@ -12,7 +11,6 @@ from app.config.file import config
 from app.db import transaction
 from app.git.mirror import StaleLeaseError
 from app.github import merge as github
-from app.settings import settings
 from app.tracking import tasks as tracking
 
 
@@ -62,10 +60,6 @@ def next_to_merge(branch_id: int) -> Backport | None:
             ):
                 return backport
     return None
-
-
-def merging(branch_id: int) -> FileLock:
-    return FileLock(settings().folder("locks") / f"merge-{branch_id}")
 
 
 def merge(seen: Backport) -> None:

@@ -1,11 +1,11 @@
 """The tasks that move backports and verdicts on, and the pass that restarts what is overdue."""
 
 import logging
-import threading
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import partial
 
+from filelock import FileLock
 from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.orm import joinedload
 
@@ -20,34 +20,42 @@ from app.git.mirror import PushRefusedError
 from app.git.repository import GitError
 from app.github.connection import OutageError
 from app.queue import periodic, send, task
+from app.settings import settings
 from kernels.errors import CherrygateError
 
 PATIENCE = timedelta(minutes=15)
 """How long a remote may stay out of reach before a backport fails."""
 
 log = logging.getLogger(__name__)
-_lock = threading.Lock()
-_asked_again: dict[tuple[str, object], bool] = {}
 
 
 @task
 def advance(backport_id: int) -> None:
-    _one_at_a_time("advance", backport_id, partial(_advance, backport_id))
+    backport = _read(backport_id)
+    if backport.state is State.PICKING:
+        _attempt(backport, lambda: picking.record(picking.make(backport_id)))
+        backport = _read(backport_id)
+    if publishing.wants_push(backport):
+        _attempt(backport, partial(publishing.push, backport))
+    elif backport.state is State.APPROVED and rules_of(backport.branch).policy.auto_merge:
+        send(merge, backport.branch_id)
 
 
 @task
 def judge(verdict_id: int) -> None:
-    _one_at_a_time("judge", verdict_id, partial(gating.advance, verdict_id))
+    gating.advance(verdict_id)
 
 
 @task
 def merge(branch_id: int) -> None:
-    _one_at_a_time("merge", branch_id, partial(_merge, branch_id))
+    with FileLock(settings().folder("locks") / f"merge-{branch_id}"):
+        if backport := publishing.next_to_merge(branch_id):
+            _attempt(backport, partial(publishing.merge, backport))
 
 
 @task
 def follow_pins(project_name: str) -> None:
-    _one_at_a_time("pins", project_name, partial(bumps.follow, config().project(project_name)))
+    bumps.follow(config().project(project_name))
 
 
 @periodic(120)
@@ -88,23 +96,6 @@ def _may_have_work(branches: Sequence[Branch]) -> ColumnElement[bool]:
     )
 
 
-def _advance(backport_id: int) -> None:
-    backport = _read(backport_id)
-    if backport.state is State.PICKING:
-        _attempt(backport, partial(picking.pick, backport_id))
-        backport = _read(backport_id)
-    if publishing.wants_push(backport):
-        _attempt(backport, partial(publishing.push, backport))
-    elif backport.state is State.APPROVED and rules_of(backport.branch).policy.auto_merge:
-        merge(backport.branch_id)
-
-
-def _merge(branch_id: int) -> None:
-    with publishing.merging(branch_id):
-        if backport := publishing.next_to_merge(branch_id):
-            _attempt(backport, partial(publishing.merge, backport))
-
-
 def _read(backport_id: int) -> Backport:
     with reading() as session:
         return session.get_one(Backport, backport_id, options=[joinedload(Backport.branch)])
@@ -128,22 +119,3 @@ def _attempt(seen: Backport, step: Callable[[], None]) -> None:
                 journal.move(session, backport, Trigger.FAIL, f"{error} Mend that, then retry.")
             elif backport.state in (State.PICKING, State.PUSHING):
                 backport.reason = f"It will be tried again. {error}"
-
-
-def _one_at_a_time(name: str, subject: object, work: Callable[[], None]) -> None:
-    """Nudges that come while the work runs make it run once more, and take no second thread."""
-    key = name, subject
-    with _lock:
-        running = key in _asked_again
-        _asked_again[key] = running
-    while not running:
-        try:
-            work()
-        except BaseException:
-            with _lock:
-                del _asked_again[key]
-            raise
-        with _lock:
-            if not _asked_again.pop(key):
-                return
-            _asked_again[key] = False

@@ -21,9 +21,10 @@ from app.access.tokens import create_token
 from app.backports.states import WORKING
 from app.db import transaction
 from app.demo import repositories
-from app.server import running, wait_for_signal
+from app.server import running
 from kernels.errors import UnavailableError
 from workers.logs import configure_logging
+from workers.signals import wait_for_signal
 
 _NOTICE = (
     "The repository is made up. Its compilers are the real Triton 3.3.1, 3.4.0, 3.5.1 and 3.6.0, "

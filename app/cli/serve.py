@@ -8,9 +8,10 @@ import typer
 
 from app.access.signin import sign_in_path
 from app.db import transaction
-from app.server import running, wait_for_signal
+from app.server import running
 from workers.logs import configure_logging
 from workers.settings import FleetSettings
+from workers.signals import wait_for_signal
 
 
 def command(

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from string import Template
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from app.backports.pins.config import PinConfig, ToolchainConfig
 from app.config.lowerings import Lowerings
@@ -64,6 +64,12 @@ class Project(Model):
     toolchain: ToolchainConfig = ToolchainConfig()
     tracking: TrackingConfig = TrackingConfig()
     github: GitHubConfig | None = None
+
+    @model_validator(mode="after")
+    def _can_read_labels(self) -> Self:
+        if not self.github and any(rule.labels for rule in self.tracking.watch):
+            raise ValueError("to watch labels, it needs a github section")
+        return self
 
     def tracks(self, branch: str) -> bool:
         """Whether this is a release branch. Our own head branches never are."""
