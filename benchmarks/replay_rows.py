@@ -1,6 +1,7 @@
 """The rows of a replay file, and scratch repositories to replay them in."""
 
 import csv
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,3 +44,10 @@ def scratch_repository(clones: Path, name: str, folder: Path) -> Repository:
     scratch = Repository.create(folder / name.replace("/", "+"))
     (scratch.git_dir / "objects/info/alternates").write_text(f"{objects}\n")
     return scratch
+
+
+def by_repository(rows: Iterable[Row]) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row.repo, []).append(row)
+    return groups

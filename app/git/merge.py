@@ -67,6 +67,7 @@ class Merger:
         self._scratch = TemporaryDirectory(prefix="cherrygate-")
         self._folder = Path(self._scratch.name)
         self._work_trees: dict[tuple[tuple[bytes, bytes], ...], Path] = {}
+        self._merges: dict[tuple[str | None, str, str], Merge] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -79,6 +80,11 @@ class Merger:
 
         All are full hashes. `ours` and `theirs` are trees; no `base` stands for an empty one.
         """
+        if (base, ours, theirs) not in self._merges:
+            self._merges[base, ours, theirs] = self._merge(base, ours, theirs)
+        return self._merges[base, ours, theirs]
+
+    def _merge(self, base: str | None, ours: str, theirs: str) -> Merge:
         sides = self._children(base, ours, theirs)
         work_tree = self._work_tree(ours)
         done = self.repo.call(

@@ -1,16 +1,22 @@
 """Cherry-picks and reverts. They write objects, and never a ref, the index or the work tree."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
 
 from app.git.edits import default_committer, write_commit
-from app.git.merge import Merger, Unmerged
+from app.git.merge import Merge, Merger, Unmerged
 from app.git.messages import pick_message, revert_message
 from app.git.objects import Commit, Signature
 from app.git.repository import Repository
 from app.git.results import Conflict, ConflictKind, Outcome, Pick, Step
 from app.git.sources import Source, read_sources
 from kernels.errors import InputError
+
+if TYPE_CHECKING:
+    from app.git.conflicts import ConflictHelp
 
 _DETAILS = {
     ConflictKind.CONTENT: "the fix and the branch changed the same or neighbouring lines",
@@ -47,8 +53,17 @@ def pick(
     bases = repo.commits(onto)
     committer = committer or default_committer(repo)
     with Merger(repo) as merger:
+
+        @cache
+        def helper() -> "ConflictHelp":
+            from app.git.conflicts import ConflictHelp  # A clean pick starts faster without it.
+
+            return ConflictHelp(
+                merger, [commit.sha for commit in (*bases, *repo.commits(siblings))]
+            )
+
         return [
-            _Series(merger, base, committer).pick(name, sources)
+            _Series(merger, base, committer).pick(name, sources, helper if assist else None)
             for name, base in zip(onto, bases, strict=True)
         ]
 
@@ -86,14 +101,23 @@ class _Series:
         self.steps: list[Step] = []
         self.conflicts: list[Conflict] = []
 
-    def pick(self, onto: str, sources: Sequence[Source]) -> Pick:
-        for commit, parent in sources:
-            merge = self.merger.merge(parent, self.tree, commit.tree)
-            if merge.conflicts:
+    def pick(
+        self, onto: str, sources: Sequence[Source], helper: "Callable[[], ConflictHelp] | None"
+    ) -> Pick:
+        for source in sources:
+            commit = source.commit
+            merge = self.merger.merge(source.parent, self.tree, commit.tree)
+            if not merge.conflicts:
+                self._add(commit, merge.tree, commit.author, pick_message(commit))
+            elif not (helper and self._resolve(helper(), source, merge)):
                 self._stop(commit, merge.conflicts)
                 break
-            self._add(commit, merge.tree, commit.author, pick_message(commit))
-        return self._result(onto, sources)
+        result = self._result(onto, sources)
+        if not (helper and self.conflicts):
+            return result
+        present = {step.source for step in self.steps if step.outcome is Outcome.PRESENT}
+        needed = [source for source in sources if source.commit.sha not in present]
+        return replace(result, prerequisites=helper().prerequisites(self.base.sha, needed))
 
     def revert(self, onto: str, sources: Sequence[Source]) -> Pick:
         for commit, parent in sources:
@@ -106,17 +130,42 @@ class _Series:
             self._add(commit, merge.tree, self.committer, revert_message(commit))
         return self._result(onto, sources)
 
-    def _add(self, source: Commit, tree: str, author: Signature, message: str) -> None:
+    def _resolve(self, helper: "ConflictHelp", source: Source, merge: Merge) -> bool:
+        commit = source.commit
+        if helper.is_present(source, self.base.sha):
+            self.steps.append(Step(commit.sha, commit.subject, Outcome.PRESENT))
+            return True
+        proposal = helper.propose(source, self.base.sha, self.tree, merge)
+        if proposal is None:
+            return False
+        self.conflicts += (
+            replace(
+                _conflict(commit, u), methods=proposal.methods[u.path], sibling=proposal.sibling
+            )
+            for u in merge.conflicts
+        )
+        message = pick_message(commit, sorted({m for ms in proposal.methods.values() for m in ms}))
+        self._add(commit, proposal.tree, commit.author, message, Outcome.RESOLVED)
+        return True
+
+    def _add(
+        self,
+        source: Commit,
+        tree: str,
+        author: Signature,
+        message: str,
+        outcome: Outcome = Outcome.CLEAN,
+    ) -> None:
         if tree == self.tree:
             self.steps.append(Step(source.sha, source.subject, Outcome.PRESENT))
             return
         self.tip = write_commit(self.merger.repo, tree, self.tip, author, self.committer, message)
         self.tree = tree
-        self.steps.append(Step(source.sha, source.subject, Outcome.CLEAN, self.tip))
+        self.steps.append(Step(source.sha, source.subject, outcome, self.tip))
 
     def _stop(self, source: Commit, unmerged: Sequence[Unmerged]) -> None:
         self.steps.append(Step(source.sha, source.subject, Outcome.CONFLICT))
-        self.conflicts += (Conflict(u.path, u.kind, source.sha, _detail(u)) for u in unmerged)
+        self.conflicts += (_conflict(source, each) for each in unmerged)
 
     def _result(self, onto: str, sources: Sequence[Source]) -> Pick:
         outcomes = {step.outcome for step in self.steps}
@@ -133,7 +182,8 @@ class _Series:
         )
 
 
-def _detail(unmerged: Unmerged) -> str:
+def _conflict(source: Commit, unmerged: Unmerged) -> Conflict:
+    detail = _DETAILS[unmerged.kind]
     if unmerged.kind is ConflictKind.MODIFY_DELETE and unmerged.ours:
-        return "the fix deletes a file that is different on the branch"
-    return _DETAILS[unmerged.kind]
+        detail = "the fix deletes a file that is different on the branch"
+    return Conflict(unmerged.path, unmerged.kind, source.sha, detail)

@@ -259,6 +259,11 @@ class Repository:
             raise GitError("merge-base", done.stderr.decode(errors="replace").strip())
         return done.returncode == 0
 
+    def merge_base(self, one: str, other: str) -> str | None:
+        """Their best common ancestor, if they have one."""
+        found = self.run("merge-base", "--end-of-options", one, other, ok=(0, 1))
+        return found.decode().strip() or None
+
     def refs(self, *prefixes: str) -> dict[str, str]:
         """Full ref names under `prefixes`, such as `refs/heads/`, with their hashes."""
         listing = self.text("for-each-ref", "--format=%(refname) %(objectname)", "--", *prefixes)

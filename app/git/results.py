@@ -30,13 +30,17 @@ class ConflictKind(StrEnum):
 
 @dataclass(frozen=True)
 class Conflict:
-    """A path that git could not merge. `methods` says how a proposal resolved it, if one did."""
+    """A path that git could not merge.
+
+    `methods` says how a proposal resolved it, and `sibling` whose resolution that followed.
+    """
 
     path: str
     kind: ConflictKind
     source: str
     detail: str
     methods: tuple[str, ...] = ()
+    sibling: str | None = None
 
 
 @dataclass(frozen=True)

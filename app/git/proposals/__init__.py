@@ -1,0 +1,1 @@
+"""Proposed resolutions for what git could not merge. A person always reviews one."""
