@@ -11,7 +11,7 @@ from app.backports.models import Branch
 
 def release_tips(session: Session, project: str) -> dict[str, str]:
     active = select(Branch.name, Branch.tip).filter_by(project=project, active=True)
-    return dict(session.execute(active).tuples().all())
+    return dict(session.execute(active).all())
 
 
 def full_names(asked: Iterable[str], branches: Collection[str]) -> list[str]:

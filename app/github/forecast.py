@@ -29,15 +29,12 @@ def write(project: Project, client: Client, chore: WriteForecast) -> None:
     with reading() as session:
         tips = release_tips(session, project.name)
         waiting = select(Order).filter_by(project=project.name, number=pull.number, waiting=True)
-        requests = (order.command for order in session.scalars(waiting))
-        asked = [r.branches for r in requests if isinstance(r, Request) and not r.fixes]
-    names = sorted(full_names([name for names in asked for name in names], tips))
-    known = [name for name in names if name in tips]
-    picks = dict(
-        zip(known, _picks(mirror_of(project), pull, [tips[n] for n in known]), strict=True)
-    )
-    applying = sum(each.outcome in (Outcome.CLEAN, Outcome.PRESENT) for each in picks.values())
-    rows = [[code(name), _outlook(picks.get(name))] for name in names]
+        requests = (order.command for order in session.scalars(waiting) if order.waits_for_merge)
+        asked = [name for each in requests if isinstance(each, Request) for name in each.branches]
+    names = sorted(tips.keys() & full_names(asked, tips))
+    picks = _picks(mirror_of(project), pull, [tips[name] for name in names])
+    applying = sum(each.outcome in (Outcome.CLEAN, Outcome.PRESENT) for each in picks)
+    rows = [[code(name), _outlook(each)] for name, each in zip(names, picks, strict=True)]
     client.put_check(
         Check(
             name=NAME,
@@ -59,8 +56,6 @@ def _picks(mirror: Mirror, pull: Pull, tips: list[str]) -> list[Pick]:
     return pick(repo, [squash], tips, assist=False) if tips else []
 
 
-def _outlook(found: Pick | None) -> str:
-    if not found:
-        return "no such release branch"
+def _outlook(found: Pick) -> str:
     paths = ", ".join(code(conflict.path) for conflict in found.conflicts[:_MOST_PATHS])
     return f"{found.outcome} in {paths}" if paths else found.outcome

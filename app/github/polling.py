@@ -79,7 +79,7 @@ def _unsettled(session: Session, project: Project, into_releases: list[Pull]) ->
     gated = session.scalars(select(GatedPull).filter_by(project=project.name)).all()
     ours = select(Backport.pull_number, Backport.pushed_head).join(Backport.branch)
     ours = ours.where(Branch.project == project.name, Backport.state.in_(GATED))
-    known = {*((p.number, p.head) for p in gated), *session.execute(ours).tuples()}
+    known = {*((p.number, p.head) for p in gated), *map(tuple, session.execute(ours))}
     heads = {(pull.number, pull.head.sha) for pull in into_releases}
     return {
         *(number for number, _ in known ^ heads if number),

@@ -1,17 +1,15 @@
 """The title and body of a backport's pull request."""
 
 import re
-import shlex
 from string import Template
 
+from app.backports.candidates import resolving_commands
 from app.backports.mirrors import mirror_of
 from app.backports.models import Backport, Fix
 from app.backports.states import State
 from app.config.project import Project
-from app.git.pick import manual_commands
 from app.github import text
 from app.github.references import pull_reference
-from app.github.settings import github_settings
 from app.reports.markdown import code
 from app.settings import settings
 
@@ -45,7 +43,7 @@ def pull_body(project: Project, backport: Backport) -> str:
     fix, template = backport.fix, Template(project.github.body)
     origin = _listed([f"- {code(commit)}" for commit in fix.commits])
     ending = text.paragraphs(
-        _help(project, backport),
+        _help(backport),
         (origin and fix.kind != "bump" and f"Origin:\n{origin}") or "",
         f"[This backport in cherrygate]({page('backports', backport.id)})",
     )
@@ -73,7 +71,7 @@ def source(fix: Fix) -> str:
     return text.link(fix.source_url) if fix.source_url else code(fix.subject[:200])
 
 
-def _help(project: Project, backport: Backport) -> str:
+def _help(backport: Backport) -> str:
     pick = backport.pick
     if not pick or backport.origin not in ("conflict", "proposal"):
         return ""
@@ -94,22 +92,8 @@ def _help(project: Project, backport: Backport) -> str:
         conflicts,
         (len(pick.steps) > 1 and f"Not picked yet:\n{left}") or "",
         first and f"It applies cleanly after these commits. Take them in cherrygate:\n{first}",
-        "To resolve it, run this in a clone of the fork. The gate starts when you push.",
-        text.block(_commands(project, backport), text.BODY_LIMIT // 3),
-    )
-
-
-def _commands(project: Project, backport: Backport) -> str:
-    assert project.github
-    head, commits = backport.head_branch, [*backport.prerequisites, *backport.fix.commits]
-    remote = project.github.upstream and f"{github_settings().url}/{project.github.upstream}"
-    return "\n".join(
-        [
-            "git fetch origin",
-            shlex.join(["git", "fetch", remote or "origin", *commits[-1:]]),
-            *manual_commands(commits, f"origin/{backport.branch.name}", head),
-            shlex.join(["git", "push", "--force-with-lease", "origin", head]),
-        ]
+        "To resolve it, run this in a clone that has the fix. The gate starts when you push.",
+        text.block("\n".join(resolving_commands(backport)), text.BODY_LIMIT // 3),
     )
 
 

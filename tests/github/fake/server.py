@@ -107,7 +107,7 @@ class FakeGitHub:
         """The share of writes that work and are then answered with 502."""
         self.deliveries = []
         """Webhooks not yet sent. Clear it to lose them."""
-        self.requests, self.problems, self._faults = [], [], []
+        self.requests, self.problems, self.faults = [], [], []
         self.secret, self.personal_token = secrets.token_hex(), f"ghp_{secrets.token_hex()}"
         self.tokens = {self.personal_token: "robot"}
         self._server = make_server(
@@ -144,7 +144,7 @@ class FakeGitHub:
 
     def fail(self, request, status=502, message="Bad", *, headers=(), after=False, times=1):
         """Fail what matches a pattern such as `POST .*/pulls`; `after` doing what it asks."""
-        self._faults.append(Fault(request, ApiError(status, message, headers), after, times))
+        self.faults.append(Fault(request, ApiError(status, message, headers), after, times))
 
     def grant_token(self):
         token = f"ghs_{secrets.token_urlsafe(self.random.randrange(30, 300))}"
@@ -198,7 +198,7 @@ class FakeGitHub:
 
     def _break(self, line, *, after):
         with self.lock:
-            for fault in self._faults:
+            for fault in self.faults:
                 if fault.times and fault.after == after and re.fullmatch(fault.request, line):
                     fault.times -= 1
                     raise fault.error
