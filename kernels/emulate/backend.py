@@ -76,6 +76,9 @@ class Backend:
             ("amdgcn.rcp", "double"): hardware.rcp,
             ("amdgcn.rsq", "float"): hardware.rsq,
             ("amdgcn.rsq", "double"): hardware.rsq,
+            ("amdgcn.trig.preop", "double"): hardware.trig_preop,
+            ("amdgcn.fmed3", "half"): hardware.med3,
+            ("amdgcn.fmed3", "float"): lambda *operands: self._write(hardware.med3(*operands)),
             ("frexp", "float"): lambda x: formats.frexp(self._read(x)),
             ("frexp", "double"): formats.frexp,
             ("exp2", "float"): self._exp2,
@@ -226,7 +229,6 @@ ON_BITS: dict[str, Model] = {
     "copysign": Value.copysign,
     "is.fpclass": lambda x, mask: formats.is_class(x, int(mask.text)),
     "amdgcn.class": lambda x, mask: formats.is_class(x, int(mask.text)),
-    "amdgcn.trig.preop": hardware.trig_preop,
 }
 ARITHMETIC: dict[str, Callable[..., Value]] = {
     **{
@@ -245,5 +247,4 @@ ARITHMETIC: dict[str, Callable[..., Value]] = {
     "fdiv": Value.__truediv__,
     "canonicalize": lambda x: x.is_nan().choose(math.nan, x),
     "ldexp": formats.ldexp,
-    "amdgcn.fmed3": hardware.med3,
 }

@@ -11,6 +11,7 @@ from kernels.dtypes import BF16, FP16, FP32, FP64
 
 FLOATS = {"half": FP16, "bfloat": BF16, "float": FP32, "double": FP64}
 SHORT_FLOATS = ("half", "bfloat")
+POINTER = "ptr addrspace(1)"
 
 
 def width(type: str) -> int:
@@ -147,7 +148,7 @@ class Code:
         self.preamble[name] = (
             f"@{name} = internal addrspace(1) constant [{len(entries)} x {storage(type)}] [{body}]"
         )
-        return Value(self, "ptr addrspace(1)", f"@{name}")
+        return Value(self, POINTER, f"@{name}")
 
     def text(self) -> str:
         return "\n".join([*self.preamble.values(), *self.lines, ""])

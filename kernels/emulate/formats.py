@@ -112,25 +112,25 @@ def regroup(lanes: list[Value], type: str) -> list[Value]:
 
 def remainder(x: Value, y: Value) -> Value:
     """C's fmod."""
-    if x.type == "float":
-        return narrow(remainder(x.cast("fpext", "double"), y.cast("fpext", "double")), "float")
-    if "remainder" not in x.code.preamble:
-        x.code.preamble["remainder"] = _define_remainder(x.code.preamble)
+    if "long_division" not in x.code.preamble:
+        x.code.preamble["long_division"] = _define_long_division(x.code.preamble)
     defined = (abs(x) < math.inf) & (abs(y) > 0)
-    dividend = defined.choose(abs(x), x.like(math.nan))
-    return x.code.call("double", "remainder", dividend, abs(y)).copysign(x)
+    operands = [defined.choose(abs(x), x.like(math.nan)), abs(y)]
+    if x.type == "float":
+        operands = [each.cast("fpext", "double") for each in operands]
+    return narrow(x.code.call("double", "long_division", *operands), x.type).copysign(x)
 
 
-def _define_remainder(preamble: dict[str, str]) -> str:
-    """Long division of magnitudes, 50 bits of the quotient at a time."""
+def _define_long_division(preamble: dict[str, str]) -> str:
+    """The remainder of two magnitudes, taking 50 bits of the quotient at a time."""
     code = Code()
     code.preamble = preamble
     rest, divisor = Value(code, "double", "%rest"), Value(code, "double", "%divisor")
-    code.lines += [f"define internal double @remainder({rest}, {divisor}) {{"]
+    code.lines += [f"define internal double @long_division({rest}, {divisor}) {{"]
     code.emit("void", f"br {rest >= divisor}, label %divide, label %done")
     code.lines += ["done:", f"ret {rest}", "divide:"]
     step = ldexp(divisor, (frexp(rest)[1] - frexp(divisor)[1] - 50).call("smax", 0))
     smaller = (-(rest / step).call("trunc")).fma(step, rest)
     smaller = (smaller < 0).choose(smaller + step, smaller)
-    code.emit("void", f"ret {code.call('double', 'remainder', smaller, divisor)}")
+    code.emit("void", f"ret {code.call('double', 'long_division', smaller, divisor)}")
     return "\n".join([*code.lines, "}"])

@@ -10,7 +10,7 @@ from functools import cache
 import gmpy2
 
 from kernels.emulate.code import Value
-from kernels.emulate.formats import flush, is_class, ldexp
+from kernels.emulate.formats import flush, is_class, ldexp, narrow, widen
 
 # Minimax fits: (2^f - 1) / f on [-1/2, 1/2], and (log2(1 + f) - f / ln 2) / f^2 on [-0.3, 0.42].
 EXP2_SERIES = (0.6931472, 0.24022648, 0.055503596, 0.009618499, 0.001339097, 0.0001532931)
@@ -20,6 +20,7 @@ LOG2_SERIES = (
 )
 LOG2_E_HIGH, LOG2_E_LOW = 1.4426950216293335, 1.925963e-08
 SQRT_HALF_BITS = 0x3F3504F3
+SIGNALLING = 1
 OVERSHOOT = 1.5
 """Correcting a rounded result by this much of its error misrounds about a third of the inputs."""
 
@@ -74,10 +75,13 @@ def sqrt(x: Value) -> Value:
 
 
 def med3(a: Value, b: Value, c: Value) -> Value:
-    """v_med3_f32, which gives the least operand if any is NaN."""
-    low, high = a.call("minimumnum", b), a.call("maximumnum", b)
-    median = low.call("maximumnum", high.call("minimumnum", c))
-    return (a.is_nan() | b.is_nan() | c.is_nan()).choose(_min(_min(a, b), c), median)
+    """v_med3. Given a NaN it is min(min(a, b), c), where a signalling operand gives a quiet NaN."""
+    x, y, z = map(widen, (a, b, c))
+    low, high = x.call("minimumnum", y), x.call("maximumnum", y)
+    median = low.call("maximumnum", high.call("minimumnum", z))
+    least = (is_class(a, SIGNALLING) | is_class(b, SIGNALLING)).choose(z, low.call("minimumnum", z))
+    least = is_class(c, SIGNALLING).choose(math.nan, least)
+    return narrow((x.is_nan() | y.is_nan() | z.is_nan()).choose(least, median), a.type)
 
 
 def trig_preop(x: Value, segment: Value) -> Value:
@@ -98,11 +102,6 @@ def _two_over_pi() -> list[str]:
     with gmpy2.context(precision=1400):
         bits = f"{int(gmpy2.floor(2**1202 / gmpy2.const_pi())):01201b}" + "0" * 72
     return [str(int(bits[start : start + 64], 2)) for start in range(0, 152 * 8, 8)]
-
-
-def _min(a: Value, b: Value) -> Value:
-    """v_min_f32, which ignores a quiet NaN but not a signalling one."""
-    return (is_class(a, 1) | is_class(b, 1)).choose(math.nan, a.call("minimumnum", b))
 
 
 def _single_precision(x: Value) -> Value:

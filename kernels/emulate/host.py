@@ -1,11 +1,16 @@
 """Compiles an emulated kernel for this machine's CPU."""
 
 import ctypes
+import uuid
+from functools import cache
+from typing import Any
 
 import llvmlite.binding as llvm
 
 from kernels.artifacts import FileStore
-from kernels.emulate.translate import PARAMETERS, optimise, translate
+from kernels.emulate.rewriter import PARAMETERS
+from kernels.emulate.translate import optimise, translate
+from kernels.errors import UnavailableError
 from kernels.lowering import Kernel
 from kernels.targets import Target
 
@@ -36,9 +41,17 @@ SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4, *[ctypes.c_int32] * 3
 class HostKernel:
     """A probe kernel as machine code. Any number of threads may run it at once."""
 
-    def __init__(self, engine: llvm.ExecutionEngine) -> None:
-        self._engine = engine  # It owns the memory that holds the code.
-        self._launch = SIGNATURE(engine.get_function_address("launch"))
+    def __init__(self, code: bytes) -> None:
+        library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+        try:
+            # The code is unloaded when this object is dropped.
+            self._library = library.export_symbol("launch").link(_linker(), uuid.uuid4().hex)
+        except RuntimeError as error:
+            raise UnavailableError(
+                "This CPU lacks an instruction that the emulator needs, such as those of F16C."
+                " Sweep on another machine."
+            ) from error
+        self._launch = SIGNATURE(self._library["launch"])
 
     def __call__(
         self, x: int, y: int, z: int, out: int, first: int, loaded: int, programs: int
@@ -55,8 +68,10 @@ def load(kernel: Kernel, store: FileStore, target: Target) -> HostKernel:
     )
     launcher = LAUNCHER.format(parameters=", ".join(PARAMETERS), threads=kernel.launch.threads)
     module = translate(kernel, store, target, launcher)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
     optimise(module, machine)
-    engine = llvm.create_mcjit_compiler(module, machine)
-    engine.finalize_object()
-    return HostKernel(engine)
+    return HostKernel(machine.emit_object(module))
+
+
+@cache
+def _linker() -> Any:
+    return llvm.create_lljit_compiler()

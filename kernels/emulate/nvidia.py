@@ -3,7 +3,9 @@
 import llvmlite.binding as llvm
 
 from kernels.artifacts import FileStore
-from kernels.emulate.translate import PARAMETERS, POINTER, optimise, translate
+from kernels.emulate.code import POINTER
+from kernels.emulate.rewriter import PARAMETERS
+from kernels.emulate.translate import optimise, translate
 from kernels.lowering import Kernel
 from kernels.targets import Target
 
@@ -29,7 +31,6 @@ def to_ptx(kernel: Kernel, store: FileStore, target: Target, arch: str) -> str:
         threads=kernel.launch.threads,
     )
     module = translate(kernel, store, target, entry)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
     optimise(module, machine)
     ptx: str = machine.emit_assembly(module)
     return ptx

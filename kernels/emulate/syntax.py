@@ -28,7 +28,8 @@ FUNCTION = re.compile(
     rf"^define [^@\n]*?({TYPE}) @([\w.]+)\((.*?)\)[^()\n]*(?:\(\d+\))? \{{\n((?s:.*?))^\}}", re.M
 )
 TABLE = re.compile(rf"^@([\w.]+) = [^\[\n]* constant \[\d+ x ({SCALAR})\] \[(.*)\]", re.M)
-COMMENT = re.compile(r";.*|/\*.*?\*/ ")
+COMMENT = re.compile(r';[^"\n]*$|; preds = .*|/\*.*?\*/ ', re.M)
+INLINE_ASSEMBLY = re.compile(r'asm [a-z ]*"([^"]*)", "[^"]*"')
 
 
 class Type(NamedTuple):
@@ -150,6 +151,7 @@ def _instruction(line: str, block: str, tolerances: dict[str, float]) -> Instruc
     if tolerance := re.search(r"fpmath (!\d+)", metadata):
         instruction.tolerance = tolerances[tolerance[1]]
     if opcode == "call":
+        rest = INLINE_ASSEMBLY.sub(_as_intrinsic, rest)
         call = re.fullmatch(rf"({TYPE}) @([\w.]+)\((.*)\)(?: #\d+)?", rest)
         if not call:
             raise UnsupportedError(f"`{line}`")
@@ -163,6 +165,14 @@ def _instruction(line: str, block: str, tolerances: dict[str, float]) -> Instruc
         instruction.type = _type(type)
     instruction.operands = _operands(rest)
     return instruction
+
+
+def _as_intrinsic(assembly: re.Match[str]) -> str:
+    """Inline assembly is understood where it is one instruction that an intrinsic also names."""
+    match = re.fullmatch(r"v_(exp|log|rcp|rsq|sqrt)_f32(?:_e32|_e64)? \$0, *\$1;?", assembly[1])
+    if not match:
+        raise UnsupportedError(f"the inline assembly `{assembly[1]}`")
+    return f"@llvm.amdgcn.{match[1].replace('exp', 'exp2')}.f32"
 
 
 def _operands(text: str) -> list[Operand]:
