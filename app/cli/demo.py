@@ -43,7 +43,7 @@ def command(
     """Send three fixes through the service, print the matrix, and stay up to be browsed."""
     console = Console(stderr=as_json, highlight=False, markup=False)
     console.print(_NOTICE)
-    configure_logging(logging.WARNING)
+    configure_logging(logging.ERROR)
     with TemporaryDirectory(prefix="cherrygate-demo-") as folder:
         _keep_state_in(Path(folder))
         requests = repositories.create(Path(folder))
