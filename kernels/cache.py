@@ -32,8 +32,8 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 @cache
-def source_version(*packages: str) -> str:
-    """A hash of some of our own packages, so that editing them outdates what they cached."""
-    files = sorted(path for name in packages for path in Path(__file__).with_name(name).rglob("*"))
+def source_version(package: str = "") -> str:
+    """A hash of `kernels` or a package in it, so that editing the code outdates what it cached."""
+    files = sorted(Path(__file__).parent.joinpath(package).rglob("*"))
     sources = (path for path in files if path.is_file() and path.suffix != ".pyc")
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

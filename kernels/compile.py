@@ -6,7 +6,6 @@ from pathlib import Path
 from kernels.artifacts import Artifacts
 from kernels.cache import digest
 from kernels.dtypes import DTYPES
-from kernels.flags import FLAG_SETS
 from kernels.frontends import file
 from kernels.lowering import Failure, Kernel, Lowering, Manifest, Probe, Source
 from kernels.plan import op_of, plan
@@ -61,7 +60,7 @@ def _sources(
 
 
 def _tasks(scope: Scope, probe: Probe, source: Source) -> list[Task]:
-    arguments = op_of(scope, probe), probe, source, dict(FLAG_SETS[probe.flag_set].options)
+    arguments = op_of(scope, probe), probe, source
     return [task for task in (probe_task(*arguments), timing_task(*arguments)) if task]
 
 

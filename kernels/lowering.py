@@ -34,6 +34,8 @@ class Source(Model):
     """Module-level code that the expression needs. It may import only Triton."""
     widen: bool = False
     """Convert the operands to fp32 first. The result is always converted to the op's dtype."""
+    options: dict[str, bool] = Field(default_factory=dict)
+    """Compile options that the front end itself passes to Triton."""
 
 
 class Failure(Model):

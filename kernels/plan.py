@@ -111,7 +111,8 @@ def _validate(scope: Scope) -> None:
     ops = {name for frontend in scope.frontends for name in ops_of(frontend, scope.custom_ops)}
     _require("op", scope.ops, ops)
     _require("op", (each.op for each in scope.overrides), ops_of("file", scope.custom_ops))
-    for part in (scope, *scope.overrides):
+    parts: list[Scope | Override] = [scope, *scope.overrides]
+    for part in parts:
         _require("target", part.targets, TARGETS)
         _require("flag set", part.flag_sets, FLAG_SETS)
         _require("dtype", part.dtypes, DTYPES)

@@ -17,6 +17,8 @@ Kind = Literal[
     "compile", "nan", "infinity", "zero_sign", "subnormal", "accuracy", "range", "slowdown"
 ]
 
+EXIT_STATUS: dict[Verdict, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
+
 
 class Example(Model):
     """One failing input, as bit patterns. For a `fixed` finding, `got` is the base's result."""
@@ -85,6 +87,10 @@ class LoweringReport(Probe):
     @property
     def changed(self) -> bool:
         return self.fingerprint != self.base_fingerprint
+
+    @property
+    def needs_sweep(self) -> bool:
+        return self.fingerprint is not None and self.changed
 
     @property
     def rounding_lost(self) -> bool:

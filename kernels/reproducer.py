@@ -4,7 +4,6 @@ import difflib
 import re
 from collections.abc import Sequence
 
-from kernels.flags import FLAG_SETS
 from kernels.lowering import Lowering
 from kernels.plan import op_of
 from kernels.probe.template import probe_task
@@ -50,7 +49,7 @@ def script(scope: Scope, lowering: Lowering, findings: Sequence[Finding]) -> str
     if not cases:
         return None
     probe, op = lowering.probe, op_of(scope, lowering.probe)
-    task = probe_task(op, probe, lowering.source, dict(FLAG_SETS[probe.flag_set].options))
+    task = probe_task(op, probe, lowering.source)
     signature = Signature.of(op, probe.dtype)
     options = task.options | {"num_warps": task.warps}
     return _SCRIPT.format(

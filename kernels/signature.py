@@ -29,6 +29,11 @@ class Signature:
         """Its 2^32 inputs are a counter's bits, the first operand in the highest."""
         return self.input_bits == 32
 
+    @property
+    def poison(self) -> int:
+        """What outputs hold before a run: a huge, odd value, so that an unwritten one is wrong."""
+        return 0xFB5A_5A5A_5A5A_5A5B >> (64 - self.result.bits)
+
     def counted_operands(self, counter: str) -> list[str]:
         """Triton expressions for the operands that an int32 counter stands for."""
         if self.arity == 1:

@@ -12,6 +12,13 @@ class Target:
     vendor: Vendor
     warp_size: int
 
+    @classmethod
+    def named(cls, name: str) -> "Target":
+        """Any architecture, such as that of the GPU at hand."""
+        if name.startswith("sm_"):
+            return cls(name, "nvidia", 32)
+        return cls(name, "amd", 64 if name.startswith("gfx9") else 32)
+
     @property
     def triton(self) -> tuple[str, str | int, int]:
         """The arguments of Triton's GPUTarget."""
@@ -21,14 +28,6 @@ class Target:
 
 
 TARGETS = {
-    target.name: target
-    for target in (
-        Target("gfx90a", "amd", 64),
-        Target("gfx942", "amd", 64),
-        Target("gfx950", "amd", 64),
-        Target("gfx1100", "amd", 32),
-        Target("sm_80", "nvidia", 32),
-        Target("sm_90", "nvidia", 32),
-        Target("sm_100", "nvidia", 32),
-    )
+    name: Target.named(name)
+    for name in ("gfx90a", "gfx942", "gfx950", "gfx1100", "sm_80", "sm_90", "sm_100")
 }

@@ -1,7 +1,10 @@
 """A compiler as the probe sees it: an interpreter that runs scripts given by path."""
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 Launcher = Callable[[Path, Path, Mapping[str, str]], list[str]]
@@ -22,3 +25,15 @@ class Toolchain:
     """The same for Triton alone, so that a change to torch reuses compiled kernels."""
     command: Launcher
     """Installs the toolchain on first use. A compile that is wholly cached never calls it."""
+
+
+@cache
+def own_toolchain() -> Toolchain:
+    """The Triton of this environment, which compiles the judge and never a branch's code."""
+
+    def command(script: Path, _scratch: Path, variables: Mapping[str, str]) -> list[str]:
+        settings = {**variables, "PYTHONPATH": ":".join(filter(None, sys.path))}
+        return ["env", "-i", *map("=".join, settings.items()), sys.executable, str(script)]
+
+    label = f"this machine's Triton {version('triton')}"
+    return Toolchain(label, label, label, command)

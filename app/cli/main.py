@@ -5,7 +5,7 @@ from importlib import import_module
 
 import typer
 
-from kernels.errors import CherrygateError
+from kernels.errors import CherrygateError, UnavailableError
 
 # The module app.cli.NAME holds each as `command`: a function, or a Typer group.
 COMMANDS = {
@@ -47,3 +47,7 @@ def main() -> None:
     except (CherrygateError, OSError) as error:
         typer.echo(f"cherrygate: {error}", err=True)
         sys.exit(error.exit_status if isinstance(error, CherrygateError) else 2)
+    except Exception:
+        # Python's own status for a crash is 1, which a script would read as a verdict.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(UnavailableError.exit_status)

@@ -16,8 +16,8 @@ from kernels.machine import cores
 from kernels.probe.template import Task
 from kernels.progress import Progress
 from kernels.script import run_script
-from kernels.targets import TARGETS
-from kernels.toolchain import Toolchain
+from kernels.targets import Target
+from kernels.toolchain import Toolchain, own_toolchain
 
 SECONDS_FOR_ONE_KERNEL = 300
 
@@ -63,9 +63,18 @@ def build(
     return [_RESULT.validate_json(path.read_bytes()) for path in paths]
 
 
+def build_own(tasks: Sequence[Task], progress: Progress | None = None) -> list[Kernel]:
+    """Compile kernels of ours, with the Triton that is installed beside us."""
+    results = build(own_toolchain(), tasks, {}, progress)
+    for result in results:
+        if isinstance(result, Failure):
+            raise UnavailableError(f"This machine's own Triton does not work: {result.message}")
+    return [result for result in results if isinstance(result, Kernel)]
+
+
 def _request(task: Task) -> dict[str, object]:
     options = task.options | {"num_warps": task.warps}
-    return vars(task) | {"target": TARGETS[task.target].triton, "options": options}
+    return vars(task) | {"target": Target.named(task.target).triton, "options": options}
 
 
 def _result(toolchain: Toolchain, task: Task, answer: dict[str, Any]) -> Kernel | Failure:

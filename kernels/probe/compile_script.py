@@ -127,7 +127,8 @@ def results(tasks: list[Json], processes: int, seconds: int) -> Iterator[tuple[i
             connection, child = idle.pop()
             busy[connection] = child, waiting[-1]
             connection.send(waiting.pop())
-        for connection in wait(busy):
+        ready: list[Any] = wait(busy)
+        for connection in ready:
             child, index = busy.pop(connection)
             try:
                 yield index, connection.recv()

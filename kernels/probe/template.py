@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 from kernels.catalogue import Op
+from kernels.flags import FLAG_SETS
 from kernels.formula import OPERANDS
 from kernels.lowering import Probe, Source
 from kernels.signature import Signature
-from kernels.targets import TARGETS
+from kernels.targets import Target
 
 THREADS = 256
 
@@ -65,10 +66,10 @@ class Task:
 
     @property
     def warps(self) -> int:
-        return self.threads // TARGETS[self.target].warp_size
+        return self.threads // Target.named(self.target).warp_size
 
 
-def probe_task(op: Op, probe: Probe, source: Source, options: dict[str, bool]) -> Task:
+def probe_task(op: Op, probe: Probe, source: Source) -> Task:
     signature = Signature.of(op, probe.dtype)
     names = OPERANDS[: op.arity]
     masks = [""] * op.arity
@@ -82,11 +83,11 @@ def probe_task(op: Op, probe: Probe, source: Source, options: dict[str, bool]) -
     kernel = _PROBE.format(
         block=THREADS * per_thread, loads="\n    ".join(loads), operands=", ".join(names)
     )
-    text = module(op, signature, source, kernel)
+    text, options = module(op, signature, source, kernel), options_of(probe, source)
     return Task(text, "probe_kernel", _types(signature), probe.target, THREADS, per_thread, options)
 
 
-def timing_task(op: Op, probe: Probe, source: Source, options: dict[str, bool]) -> Task | None:
+def timing_task(op: Op, probe: Probe, source: Source) -> Task | None:
     """None where another probe's timing covers the same arithmetic."""
     signature = Signature.of(op, probe.dtype)
     dtype, names = signature.dtype, OPERANDS[: op.arity]
@@ -104,7 +105,7 @@ def timing_task(op: Op, probe: Probe, source: Source, options: dict[str, bool]) 
         dtype=dtype,
         result=signature.result,
     )
-    text = module(op, signature, source, kernel)
+    text, options = module(op, signature, source, kernel), options_of(probe, source)
     return Task(
         text, "timing_kernel", _types(signature), probe.target, THREADS, per_thread, options
     )
@@ -123,6 +124,10 @@ def module(op: Op, signature: Signature, source: Source, kernel: str) -> str:
         body="\n    ".join(body),
         kernel=kernel,
     )
+
+
+def options_of(probe: Probe, source: Source) -> dict[str, bool]:
+    return {**FLAG_SETS[probe.flag_set].options, **source.options}
 
 
 def _types(signature: Signature) -> tuple[str, ...]:

@@ -1,0 +1,147 @@
+"""From the artifacts of base and candidate to a report: sweeps whatever has changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from kernels import reproducer, speed
+from kernels.artifacts import Artifacts, FileStore
+from kernels.cache import cache_dir, digest, source_version, write_atomically
+from kernels.compare import compare
+from kernels.errors import UnavailableError
+from kernels.executors import executor_for
+from kernels.executors.base import Executor
+from kernels.executors.gpu import Gpu
+from kernels.judge.question import Question
+from kernels.lowering import Kernel, Lowering
+from kernels.plan import op_of
+from kernels.progress import Progress
+from kernels.report import Finding, LoweringReport, Report
+from kernels.scope import Scope
+from kernels.signature import Signature
+from kernels.sweep import Swept, counts_through, sweep
+from kernels.targets import TARGETS
+
+
+def check(
+    scope: Scope,
+    candidate: Artifacts,
+    base: Artifacts | None,
+    *,
+    exhaustive: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    report = compare(scope, candidate.manifest, base.manifest if base else None)
+    sides = [_sides(each) for each in (candidate, base) if each]
+    done, pending = {}, []
+    for lowering in (each for each in report.lowerings if each.needs_sweep):
+        if executor := executor_for(lowering.target):
+            pair = [side[lowering.key] for side in sides if lowering.key in side]
+            pending.append(_Pending(scope, lowering, pair, executor, exhaustive))
+        else:
+            reason = f"Running {lowering.target} code needs such a GPU and cherrygate's gpu extra."
+            done[lowering.key] = lowering.model_copy(update={"unproven": reason})
+    _prepare(pending, progress)
+    for count, each in enumerate(pending, 1):
+        done[each.report.key] = each.finish(progress)
+        if progress:
+            progress("Sweeping", count, len(pending))
+    lowerings = tuple(done.get(each.key, each) for each in report.lowerings)
+    return report.model_copy(update={"lowerings": lowerings})
+
+
+@dataclass(frozen=True)
+class _Side:
+    lowering: Lowering
+    kernel: Kernel
+    store: FileStore
+
+
+def _sides(artifacts: Artifacts) -> dict[str, _Side]:
+    return {
+        each.probe.key: _Side(each, each.result, artifacts.store)
+        for each in artifacts.manifest.lowerings
+        if isinstance(each.result, Kernel)
+    }
+
+
+@dataclass(frozen=True)
+class _Pending:
+    """A changed lowering that this machine can run."""
+
+    scope: Scope
+    report: LoweringReport
+    sides: Sequence[_Side]
+    executor: Executor[Any]
+    exhaustive: bool
+
+    @cached_property
+    def question(self) -> Question:
+        signature = Signature.of(op_of(self.scope, self.report), self.report.dtype)
+        return Question(signature, self.report.contract)
+
+    @property
+    def counted(self) -> bool:
+        return counts_through(self.executor, self.question, self.exhaustive)
+
+    @cached_property
+    def cached(self) -> Path:
+        kernels = [repr((side.kernel, side.lowering.timing)) for side in self.sides]
+        how = self.executor.device, self.counted, self.scope.slowdown
+        return cache_dir("sweeps") / digest(kernels, repr(self.question), how, source_version())
+
+    def finish(self, progress: Progress | None) -> LoweringReport:
+        try:
+            if not self.cached.exists():
+                write_atomically(self.cached, self._sweep(progress).model_dump_json().encode())
+        except UnavailableError as error:
+            reason = f"{self.report.op} ({self.report.dtype}, {self.report.target}): {error}"
+            return self.report.model_copy(update={"unproven": reason})
+        swept = Swept.model_validate_json(self.cached.read_bytes())
+        fields = dict(swept) | {
+            "findings": (*self.report.findings, *swept.findings),
+            "evidence": self.executor.evidence(TARGETS[self.report.target]),
+            "device": self.executor.device,
+            "unproven": None,
+        }
+        return self.report.model_copy(update=fields | self._aids(swept.findings))
+
+    def _sweep(self, progress: Progress | None) -> Swept:
+        executor, target = self.executor, TARGETS[self.report.target]
+        programs = [executor.load(side.kernel, side.store, target) for side in self.sides]
+        swept = sweep(executor, self.question, programs, self.exhaustive, progress)
+        if (
+            len(programs) == 2
+            and isinstance(executor, Gpu)
+            and executor.evidence(target) == "native"
+        ):
+            timed = [(side.lowering.timing, side.store) for side in self.sides]
+            differ = len({kernel.fingerprint for kernel, _ in timed if kernel}) == 2
+            loops = [executor.load(each, store, target) for each, store in timed if each and differ]
+            slow = speed.slowdowns(
+                executor.driver, self.question.signature, programs, loops, self.scope.slowdown
+            )
+            return swept.model_copy(update={"findings": (*swept.findings, *slow)})
+        return swept
+
+    def _aids(self, findings: Sequence[Finding]) -> dict[str, str | None]:
+        """What a person needs to look into the findings."""
+        if not findings:
+            return {}
+        after, *before = (side.store.get(side.kernel.assembly).decode() for side in self.sides)
+        return {
+            "reproducer": reproducer.script(self.scope, self.sides[0].lowering, findings),
+            "assembly_diff": reproducer.assembly_diff(before[0], after) if before else None,
+        }
+
+
+def _prepare(pending: Sequence[_Pending], progress: Progress | None) -> None:
+    for executor in {each.executor for each in pending}:
+        sweeps = [
+            (each.question, len(each.sides) == 2)
+            for each in pending
+            if each.executor is executor and each.counted and not each.cached.exists()
+        ]
+        executor.prepare(sweeps, progress)

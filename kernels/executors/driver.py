@@ -1,0 +1,138 @@
+"""The module API that CUDA's driver and HIP share, called through ctypes."""
+
+import ctypes
+import re
+import weakref
+from collections.abc import Callable, Sequence
+from ctypes import byref, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
+from typing import Any
+
+from numpy.typing import NDArray
+
+from kernels.errors import UnavailableError
+from kernels.lowering import Launch
+from kernels.targets import Vendor
+
+_LIBRARIES: dict[Vendor, str] = {"nvidia": "libcuda.so.1", "amd": "libamdhip64.so"}
+
+# A function is cuNAME or hipNAME, except for these.
+_NAMES: dict[Vendor, dict[str, str]] = {
+    "nvidia": {
+        name: f"{name}_v2"
+        for name in ("MemAlloc", "MemFree", "MemcpyHtoD", "MemcpyDtoH", "EventDestroy")
+    },
+    "amd": {
+        "MemAlloc": "Malloc",
+        "MemFree": "Free",
+        "LaunchKernel": "ModuleLaunchKernel",
+        "CtxSynchronize": "DeviceSynchronize",
+        "GetErrorString": "DrvGetErrorString",
+    },
+}
+_COMPUTE_CAPABILITY = (75, 76)
+
+
+class Handle(c_void_p):
+    """Memory, a module, a stream or an event. It is released when it is dropped."""
+
+
+class Driver:
+    """The first visible GPU of one vendor. Use it from the thread that opened it."""
+
+    def __init__(self, vendor: Vendor) -> None:
+        self.vendor = vendor
+        self._library = ctypes.CDLL(_LIBRARIES[vendor])
+        self._call("Init", 0)
+        self._call("DeviceGetName", name := ctypes.create_string_buffer(256), len(name), 0)
+        self.name = name.value.decode()
+        self.architecture = self._open_cuda() if vendor == "nvidia" else self._open_hip()
+
+    def _open_cuda(self) -> str:
+        self._call("DevicePrimaryCtxRetain", byref(context := c_void_p()), 0)
+        self._call("CtxSetCurrent", context)
+        digits = [c_int(), c_int()]
+        for digit, attribute in zip(digits, _COMPUTE_CAPABILITY, strict=True):
+            self._call("DeviceGetAttribute", byref(digit), attribute, 0)
+        return f"sm_{digits[0].value}{digits[1].value}"
+
+    def _open_hip(self) -> str:
+        # The structure's layout changes between releases, but it always holds the name.
+        self._call("GetDeviceProperties", properties := ctypes.create_string_buffer(8192), 0)
+        found = re.search(rb"gfx[0-9a-f]+", properties.raw)
+        return found[0].decode() if found else "unknown"
+
+    def _function(self, name: str) -> Any:
+        prefix = "cu" if self.vendor == "nvidia" else "hip"
+        return getattr(self._library, prefix + _NAMES[self.vendor].get(name, name))
+
+    def _check(self, name: str, status: int) -> None:
+        if status:
+            self._function("GetErrorString")(status, byref(text := c_char_p()))
+            cause = text.value.decode() if text.value else f"error {status}"
+            raise UnavailableError(f"The GPU failed in {name}: {cause}.")
+
+    def _call(self, name: str, *arguments: object) -> None:
+        self._check(name, self._function(name)(*arguments))
+
+    def _create(self, name: str, release: str, *arguments: object) -> Handle:
+        self._call(name, byref(handle := Handle()), *arguments)
+        weakref.finalize(handle, self._function(release), c_void_p(handle.value)).atexit = False
+        return handle
+
+    def allocate(self, size: int) -> Handle:
+        return self._create("MemAlloc", "MemFree", c_size_t(size))
+
+    def upload(self, array: NDArray[Any], memory: Handle | None = None) -> Handle:
+        memory = memory or self.allocate(array.nbytes)
+        self._call("MemcpyHtoD", memory, c_void_p(array.ctypes.data), c_size_t(array.nbytes))
+        return memory
+
+    def download(self, memory: Handle, array: NDArray[Any]) -> None:
+        self._call("CtxSynchronize")
+        self._call("MemcpyDtoH", c_void_p(array.ctypes.data), memory, c_size_t(array.nbytes))
+
+    def stream(self) -> Handle:
+        """A stream that waits for uploads, and runs beside the other streams."""
+        return self._create("StreamCreate", "StreamDestroy", 0)
+
+    def load(self, image: bytes, launch: Launch) -> "Function":
+        module = self._create("ModuleLoadData", "ModuleUnload", image)
+        self._call("ModuleGetFunction", byref(entry := c_void_p()), module, launch.name.encode())
+        return Function(self, module, entry, launch)
+
+    def seconds(self, work: Callable[[], None]) -> float:
+        """The device's time for what `work` puts on the default stream."""
+        start, end = (self._create("EventCreate", "EventDestroy", 0) for _ in range(2))
+        work()  # Keeps the device busy, so that the measured launch does not wait for Python.
+        self._call("EventRecord", start, None)
+        work()
+        self._call("EventRecord", end, None)
+        self._call("EventSynchronize", end)
+        self._call("EventElapsedTime", byref(milliseconds := c_float()), start, end)
+        return milliseconds.value / 1000
+
+
+class Function:
+    """A loaded kernel."""
+
+    def __init__(self, driver: Driver, module: Handle, entry: c_void_p, launch: Launch) -> None:
+        self._driver, self._module, self._entry, self.launch = driver, module, entry, launch
+
+    def bind(
+        self, pointers: Sequence[Handle], elements: int, last: int, stream: Handle | None = None
+    ) -> Callable[[int], None]:
+        """A launcher for a kernel whose arguments are pointers, a varying integer, and `last`."""
+        launch, driver = self.launch, self._driver
+        varying = c_int64()
+        values = [*pointers, varying, c_int64(last), *[c_void_p()] * launch.hidden_pointers]
+        addresses = (c_void_p * len(values))(*map(ctypes.addressof, values))
+        shape = (elements // launch.block, 1, 1, launch.threads, 1, 1, launch.shared_bytes)
+        arguments = (self._entry, *shape, stream, addresses, None)
+        function = driver._function("LaunchKernel")
+
+        def start(value: int, _alive: object = (self, values)) -> None:
+            varying.value = value
+            if status := function(*arguments):
+                driver._check("LaunchKernel", status)
+
+        return start

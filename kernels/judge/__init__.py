@@ -1,0 +1,1 @@
+"""Holds a lowering's results to its contract, input by input."""
