@@ -1,5 +1,6 @@
 """`cherrygate status`."""
 
+import gc
 import json
 import shutil
 import sys
@@ -63,6 +64,7 @@ def command(
 
     Exit status: 0 whatever is missing, 2 bad input.
     """
+    gc.disable()  # It would search the index for cycles many times over, and find none.
     repository = Repository(repo)
     names = selection.expand_branches(repository, branch)
     tips = {name: tip.sha for name, tip in zip(names, repository.commits(names), strict=True)}

@@ -31,8 +31,10 @@ def since(project: Project, branch: Branch, tag: str | None) -> tuple[str | None
     tag = tag or _newest_tag(mirror, branch.tip, shared)
     commits = list_commits(mirror.repo, branch.tip, [tags[tag]] if tag else shared)[::-1]
     index = Index(mirror.repo)
-    index.load_summaries(commits)
-    return tag, [Note(c, index.summary(c).subject, list(index.claims(c).origins)) for c in commits]
+    index.summaries.load(commits)
+    return tag, [
+        Note(c, index.summaries[c].subject, list(index.claims[c].origins)) for c in commits
+    ]
 
 
 def _newest_tag(mirror: Mirror, tip: str, shared: list[str]) -> str | None:

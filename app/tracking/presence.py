@@ -96,5 +96,5 @@ def mark_gaps(session: Session, fix_ids: Collection[int]) -> None:
 def _last_change(history: History, commit: str) -> str:
     """What put a commit's files back as they were, where no message says so."""
     assert history.upstream
-    paths = list(history.index.files(commit))[:100]
+    paths = list(history.index.files[commit])[:100]
     return history.index.repo.text("rev-list", "-1", history.upstream, "--", *paths)

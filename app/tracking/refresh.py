@@ -9,13 +9,15 @@ from app.backports.models import Branch
 from app.config.project import Project
 from app.db import transaction
 from app.git.history.releases import release_order
+from app.git.mirror import Remote
 from app.queue import send
 
 
 def refresh(project: Project) -> None:
     """The fork comes first, so that its pushes are seen while upstream is out of reach."""
     mirror = mirror_of(project)
-    mirror.fetch(*(["fork"] if project.upstream else []))
+    remotes: list[Remote] = ["fork"] if project.upstream else ["fork", "upstream"]
+    mirror.fetch(*remotes)
     with transaction() as session:
         journal.lock(session)
         heads = mirror.branches()

@@ -24,7 +24,7 @@ def suggest(session: Session, project: str, index: Index, commits: Sequence[str]
     """The id of each commit's fix, new or not. The caller holds the journal's lock."""
     query = select(Fix.key, Fix.id).where(Fix.project == project, Fix.key.in_(commits))
     known = {key for key, _ in session.execute(query)}
-    summaries = {commit: index.summary(commit) for commit in commits if commit not in known}
+    summaries = {commit: index.summaries[commit] for commit in commits if commit not in known}
     rows = [
         {
             "project": project,

@@ -92,6 +92,9 @@ def _look_at(
     *,
     with_fates: bool,
 ) -> None:
+    # A commit is gone if it was on no branch, and the mirror has been made again since.
+    index.load_hashes(commit for each in fixes.values() for commit in each)
+    fixes = {fix: each for fix, each in fixes.items() if all(map(index.known_hash, each))}
     if not fixes:
         return
     commits = [commit for each in fixes.values() for commit in each]

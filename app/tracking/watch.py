@@ -38,30 +38,33 @@ def apply_rules(
         return
     recent = recent_commits(project, repo, tip, tips)
     # After a force push or a change of upstream, old commits would look new.
-    extends = tracker.watched and repo.objects([tracker.watched])[0]
-    extends = tracker.watched and extends and repo.is_ancestor(tracker.watched, tip)
-    unseen = set(list_commits(repo, tip, [str(tracker.watched)])) if extends else set()
+    watched = tracker.watched if _extends(index, tip, tracker.watched) else None
+    unseen = set(list_commits(repo, tip, [watched])) if watched else set()
     arrived = [commit for commit in recent if commit in unseen]
-    past = [] if extends and tracker.rules == scope else [c for c in recent if c not in unseen]
+    past = [] if watched and tracker.rules == scope else [c for c in recent if c not in unseen]
     for batch in batches(past):
         matched = {c for rule in rules if not rule.labels for c in _matching(rule, index, batch)}
-        index.load_summaries(matched)
+        index.summaries.load(matched)
         with transaction() as session:
             journal.lock(session)
             suggest(session, project.name, index, [commit for commit in batch if commit in matched])
-    _take(project, index, _rules_of(project, index, arrived, f"{tracker.watched}..{tip}"))
+    _take(project, index, _rules_of(project, index, arrived, f"{watched}..{tip}"))
     with transaction() as session:
         stored = session.get_one(Tracker, project.name)
         stored.watched, stored.rules = tip, scope
+
+
+def _extends(index: Index, tip: str, old: str | None) -> bool:
+    return bool(old and index.repo.objects([old])[0] and index.repo.is_ancestor(old, tip))
 
 
 def _matching(rule: WatchRule, index: Index, commits: Sequence[str]) -> Sequence[str]:
     if rule.messages:
         commits = [c.sha for c in index.repo.commits(commits) if rule.wants_message(c.message)]
     if rule.paths:
-        index.load_files(commits)
+        index.files.load(commits)
         wants = cache(rule.wants_path)
-        commits = [commit for commit in commits if any(map(wants, index.files(commit)))]
+        commits = [commit for commit in commits if any(map(wants, index.files[commit]))]
     return commits
 
 
@@ -79,7 +82,7 @@ def _rules_of(
 
 
 def _take(project: Project, index: Index, matched: dict[str, list[WatchRule]]) -> None:
-    index.load_summaries(matched)
+    index.summaries.load(matched)
     for batch in batches(list(matched)):
         with transaction() as session:
             journal.lock(session)
@@ -120,7 +123,7 @@ class _Labels:
             self._merges = {
                 each: merge for merge in merges for each in list_commits(repo, merge, [f"{merge}^"])
             }
-        pulls = self._index.claims(self._merges.get(commit, commit)).pulls
+        pulls = self._index.claims[self._merges.get(commit, commit)].pulls
         return self._of_pull(int(pulls[-1][1:])) if pulls else set()
 
     def _ask(self, number: int) -> set[str]:

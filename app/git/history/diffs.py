@@ -20,6 +20,8 @@ _BLOBS = re.compile(rb"\nindex (\w+)\.\.(\w+)")
 _SPANS = re.compile(rb"-(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))?")
 _ADDED = re.compile(rb"\n\+(.*)")
 _REMOVED = re.compile(rb"\n-(.*)")
+_BEFORE = re.compile(rb"\n[ -](.*)")
+_AFTER = re.compile(rb"\n[ +](.*)")
 
 
 class Hunk(NamedTuple):
@@ -34,6 +36,14 @@ class Hunk(NamedTuple):
     @property
     def removed(self) -> list[bytes]:
         return _REMOVED.findall(self.text)
+
+    @property
+    def before(self) -> list[bytes]:
+        return _BEFORE.findall(self.text)
+
+    @property
+    def after(self) -> list[bytes]:
+        return _AFTER.findall(self.text)
 
     @property
     def spans(self) -> tuple[range, range]:

@@ -1,6 +1,6 @@
 """The part of the commit graph that can say anything about a set of fixes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from app.git.repository import Repository, ShallowError
 
@@ -14,20 +14,18 @@ class Graph:
     """
 
     def __init__(
-        self, repo: Repository, fixes: Sequence[str], tips: Iterable[str], trunk: str
+        self, repo: Repository, fixes: Sequence[str], tips: Sequence[str], trunk: str
     ) -> None:
-        """`fixes` are newest first, which keeps the search for their ancestor linear. `trunk` is
-        the tip of the line that the other tips forked from."""
+        """`fixes` are newest first. `trunk` is the tip of the line that the tips forked from."""
         self.trunk = trunk
-        self.floor = floor = _common_ancestor(repo, fixes)
-        names = [*fixes, *tips, trunk]
-        if floor:
-            names.append(f"^{floor}^@" if floor in fixes else f"^{floor}")
-        listing = repo.text(
-            "rev-list", "--parents", "--date-order", "--stdin", stdin="\n".join(names).encode()
-        )
-        rows = (row.split(" ") for row in listing.split("\n"))
-        self.parents = {row[0]: row[1:] for row in rows}
+        # Git takes quadratic time for the common ancestor of many commits, so it is given only
+        # those that a first walk, down to the oldest fix, leaves with no fix beneath them.
+        self.parents = _walk(repo, [*fixes, *tips, trunk, f"^{fixes[-1]}^@"])
+        self.floor = floor = _common_ancestor(repo, self._lowest(fixes))
+        if floor != fixes[-1]:
+            edge = {*fixes, *tips, trunk}.union(*self.parents.values()).difference(self.parents)
+            limit = [] if floor is None else [f"^{floor}^@" if floor in fixes else f"^{floor}"]
+            self.parents |= _walk(repo, [*edge, *limit])
         self.age = {commit: age for age, commit in enumerate(self.parents)}
         """Each commit's place, newest first. An ancestor is older than its descendants."""
         self._ancestors: dict[str, set[str]] = {}
@@ -72,6 +70,10 @@ class Graph:
             commit = self.parents[commit][0]
         return commit
 
+    def merge_base(self, tip: str) -> str | None:
+        shared = self.ancestors(tip) & self.ancestors(self.trunk)
+        return min(shared, key=self.age.__getitem__, default=None)
+
     def merged_by(self, commit: str) -> list[str]:
         """The commits that a merge brought in. Naming the merge names them all."""
         first, *others = self.parents.get(commit) or [""]
@@ -85,6 +87,22 @@ class Graph:
             line.remove(newest)
             line.update(self.parents[newest])
         return merged
+
+    def _lowest(self, fixes: Sequence[str]) -> list[str]:
+        wanted, covered = set(fixes), set()
+        at_or_above: set[str] = set()
+        for commit, parents in reversed(self.parents.items()):
+            if not at_or_above.isdisjoint(parents):
+                covered.add(commit)
+            if commit in covered or commit in wanted:
+                at_or_above.add(commit)
+        return [fix for fix in fixes if fix not in covered]
+
+
+def _walk(repo: Repository, names: list[str]) -> dict[str, list[str]]:
+    asked = "".join(f"{name}\n" for name in names).encode()
+    listing = repo.text("rev-list", "--parents", "--date-order", "--stdin", stdin=asked)
+    return {row[0]: row[1:] for row in map(str.split, listing.splitlines())}
 
 
 def _common_ancestor(repo: Repository, commits: Sequence[str]) -> str | None:

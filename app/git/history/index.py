@@ -7,11 +7,12 @@ import hashlib
 import os
 from array import array
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 from zlib import crc32
 
 from app.git.history.diffs import Files, Patch, read_files, read_patches
-from app.git.history.store import Table
+from app.git.history.store import Memo, Table
 from app.git.history.wording import Claims, is_hash, read_claims
 from app.git.repository import Repository
 
@@ -58,33 +59,27 @@ _UNREADABLE = Lines("", array("I"), array("I"))
 
 
 class Index:
-    """Each `load_` method fetches many commits at once, which the getters would do one by one."""
+    """Each table is keyed by a commit's full hash."""
 
     def __init__(self, repo: Repository) -> None:
         self.repo = repo
-        self._summaries = Table("summaries", lambda r: Summary(*r[:4], Claims._make(r[4])))
-        self._files: Table[Files] = Table("files", lambda row: row)
-        self._lines = Table("lines", lambda r: Lines(r[0], array("I", r[1]), array("I", r[2])))
-        self._line_sets: dict[str, LineSet] = {}
+        self.summaries = Table("summaries", self._read_summaries, _summary)
+        self.files: Table[Files] = Table("files", partial(read_files, repo), dict)
+        self.lines = Table("lines", self._read_lines, _unpack_lines, unknown=_UNREADABLE)
+        self.claims = Memo(lambda commit: self.summaries[commit].claims)
+        self.line_set = Memo(lambda commit: LineSet(self.lines[commit]))
+        self.file_names = Memo(lambda commit: {p.rpartition("/")[2] for p in self.files[commit]})
+        """The changed paths without their folders, which move between branches."""
+        self.origins = Memo(self._origins)
+        """The names of what a commit was picked from, through any chain of picks."""
+        self.names = Memo(self._names)
+        """Every name by which a message may mean a commit, and its author and time."""
         self._hashes: dict[str, str | None] = {}
-
-    def load_summaries(self, commits: Iterable[str]) -> None:
-        self._summaries.load(commits, self._read_summaries)
-
-    def load_files(self, commits: Iterable[str]) -> None:
-        self._files.load(commits, lambda batch: read_files(self.repo, batch))
-
-    def load_lines(self, commits: Iterable[str]) -> None:
-        commits = list(commits)
-        self.load_files(commits)
-        self._lines.load(commits, self._read_lines)
-        for commit in commits:
-            self._lines.values.setdefault(commit, _UNREADABLE)
 
     def load_hashes(self, names: Iterable[str]) -> None:
         """Look up the hashes that messages quote, which may be abbreviated or from elsewhere."""
         new = {name for name in names if name not in self._hashes and is_hash(name)}
-        self._hashes.update((name, name) for name in new if name in self._summaries.values)
+        self._hashes.update((name, name) for name in new if name in self.summaries)
         if asked := [name for name in new if name not in self._hashes]:
             questions = "".join(f"{name}^{{commit}}\n" for name in asked).encode()
             # A partial clone would otherwise ask its remote for each foreign hash.
@@ -97,44 +92,16 @@ class Index:
     def load_origins(self, commits: Iterable[str]) -> None:
         """Follow origin lines, and those of the commits that they name."""
         seen: set[str] = set()
-        while names := {name for c in commits for name in self.claims(c).origins} - seen:
+        while names := {name for c in commits for name in self.claims[c].origins} - seen:
             seen |= names
             self.load_hashes(names)
             commits = [sha for name in names if (sha := self._hashes.get(name))]
-            self.load_summaries(commits)
+            self.summaries.load(commits)
 
-    def summary(self, commit: str) -> Summary:
-        if commit not in self._summaries.values:
-            self.load_summaries([commit])
-        return self._summaries.values[commit]
-
-    def claims(self, commit: str) -> Claims:
-        return self.summary(commit).claims
-
-    def files(self, commit: str) -> Files:
-        if commit not in self._files.values:
-            self.load_files([commit])
-        return self._files.values[commit]
-
-    def file_names(self, commit: str) -> set[str]:
-        """The changed paths without their folders, which move between branches."""
-        return {path.rpartition("/")[2] for path in self.files(commit)}
-
-    def lines(self, commit: str) -> Lines:
-        if commit not in self._lines.values:
-            self.load_lines([commit])
-        return self._lines.values[commit]
-
-    def line_set(self, commit: str) -> LineSet:
-        if commit not in self._line_sets:
-            self._line_sets[commit] = LineSet(self.lines(commit))
-        return self._line_sets[commit]
-
-    def names(self, commit: str) -> tuple[str, ...]:
-        """Every name by which a message may mean `commit`."""
-        claims = self.claims(commit)
-        origins = self.origins(commit) if claims.origins else ()
-        return (commit, claims.title, *claims.pulls, *origins)
+    def same_patch(self, one: str, other: str) -> bool:
+        if self.files[one] == self.files[other]:
+            return bool(self.files[one])
+        return "" != self.lines[one].patch_id == self.lines[other].patch_id
 
     def known_hash(self, name: str) -> str | None:
         """The commit that a loaded hash names, if the repository has it."""
@@ -146,16 +113,20 @@ class Index:
             self.load_hashes([name])
         return self._hashes.get(name) or name
 
-    def origins(self, commit: str) -> set[str]:
-        """The names of what `commit` was picked from, through any chain of picks."""
+    def _names(self, commit: str) -> tuple[str, ...]:
+        _, author, time, _, claims = self.summaries[commit]
+        names = (commit, claims.title, f"@{time} {author}", *claims.pulls)
+        return (*names, *self.origins[commit]) if claims.origins else names
+
+    def _origins(self, commit: str) -> set[str]:
         found: set[str] = set()
-        pending = list(self.claims(commit).origins)
+        pending = list(self.claims[commit].origins)
         while pending:
             name = pending.pop()
             if (origin := self.expand(name)) not in found:
                 found.add(origin)
                 if self._hashes.get(name):
-                    pending += self.claims(origin).origins
+                    pending += self.claims[origin].origins
         return found
 
     def _read_summaries(self, commits: list[str]) -> dict[str, Any]:
@@ -171,11 +142,20 @@ class Index:
         }
 
     def _read_lines(self, commits: list[str]) -> dict[str, Any]:
+        self.files.load(commits)
         patches = read_patches(self.repo, commits)
-        return {sha: _lines(self._files.values[sha], patch) for sha, patch in patches.items()}
+        return {sha: _pack_lines(self.files[sha], patch) for sha, patch in patches.items()}
 
 
-def _lines(files: Files, patch: Patch) -> tuple[str, bytes, bytes]:
+def _summary(row: tuple[Any, ...]) -> Summary:
+    return Summary._make((*row[:-1], Claims._make(row[-1])))
+
+
+def _unpack_lines(row: tuple[str, bytes, bytes]) -> Lines:
+    return Lines(row[0], array("I", row[1]), array("I", row[2]))
+
+
+def _pack_lines(files: Files, patch: Patch) -> tuple[str, bytes, bytes]:
     identity = hashlib.sha256()
     added: list[bytes] = []
     removed: list[bytes] = []

@@ -1,20 +1,22 @@
 """Finds the commits of a branch that may be picks of a fix."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
-from functools import cached_property
 from typing import NamedTuple
 
 from app.git.history.content import Contents
 from app.git.history.graph import Graph
 from app.git.history.index import Index, LineSet
+from app.git.history.store import Memo
 
 SIMILAR = 0.6
 """The share of a fix's changed lines that another change must have to be taken for it."""
 
 _DISTINCT_LINES = 4
 _DISTINCT_WORDS = 3
+_COMMON = 8
+"""A title that more commits share tells nothing about any of them."""
 
 
 class Evidence(StrEnum):
@@ -40,126 +42,150 @@ class Match(NamedTuple):
     strong: bool
 
 
-class Candidates:
-    """Commits among which picks are sought."""
+Matches = dict[str, list[Match]]
 
-    def __init__(
-        self, index: Index, graph: Graph, contents: Contents, commits: Collection[str]
-    ) -> None:
+
+class Matcher:
+    """Each search takes fixes, and the commits among which to look for their picks."""
+
+    def __init__(self, index: Index, graph: Graph, contents: Contents) -> None:
         self._index, self._graph, self._contents = index, graph, contents
-        self._commits = commits
+        index.load_origins(graph.parents)
+        self._claimed = Memo(self._claims_to_carry)
+        self._holders = defaultdict(list)
+        for commit in graph.parents:
+            names, claims = index.names[commit], index.claims[commit]
+            if claims.origins or claims.relands or claims.listed:
+                names = tuple({*names, *claims.listed, *self._claimed[commit]})
+            for name in names:
+                self._holders[name].append(commit)
 
-    def search(self, fixes: list[str], *, by_lines: bool) -> dict[str, list[Match]]:
-        """The matches of those `fixes` that have any. `by_lines` also finds picks whose message
-        gives nothing away, at the cost of reading the paths of every candidate."""
-        index = self._index
-        if not fixes or not self._commits:
+    def by_message(self, fixes: list[str], among: set[str]) -> Matches:
+        """The commits whose message, author or time recalls a fix."""
+        pairs: set[tuple[str, str]] = set()
+        for fix in fixes:
+            for name in self._index.names[fix]:
+                holders = self._holders[name]
+                if len(holders) > 1 and len(found := among.intersection(holders)) <= _COMMON:
+                    pairs.update((fix, commit) for commit in found if commit != fix)
+        return self._judge(pairs)
+
+    def by_lines(self, fixes: list[str], among: set[str]) -> Matches:
+        """The commits that change what a fix changes. It reads the paths of them all."""
+        return self._judge(self._changed_like(fixes, among)) if fixes and among else {}
+
+    def by_patch(self, fixes: list[str], among: set[str]) -> Matches:
+        """Of those, only the commits that make exactly the same change."""
+        if not fixes:
             return {}
-        found = {fix: named for fix in fixes if (named := self._named_like(fix))}
-        index.load_files(c for fix, commits in found.items() for c in (fix, *commits))
-        if by_lines:
-            unclaimed = [f for f in fixes if not any(self._quotes(c, f) for c in found.get(f, ()))]
-            for fix, commits in self._changed_like(unclaimed):
-                found.setdefault(fix, set()).update(commits)
-        pairs = [(fix, c) for fix in found for c in found[fix] if self._graph.may_carry(c, fix)]
-        index.load_lines(c for fix, commit in pairs for c in (fix, commit))
+        files = self._index.files
+        wanted = defaultdict(list)
+        for fix in fixes:
+            wanted[tuple(files[fix])].append(fix)
+        pairs = [(f, c) for c in self._plain(among) for f in wanted.get(tuple(files[c]), ())]
+        self._index.lines.load(commit for pair in pairs for commit in pair)
+        return self._judge(pair for pair in pairs if self._index.same_patch(*pair))
+
+    def _plain(self, commits: set[str]) -> list[str]:
+        """Merges are left out: they repeat the changes of the commits that they bring."""
+        plain = [commit for commit in commits if len(self._graph.parents[commit]) < 2]
+        if unread := [commit for commit in plain if commit not in self._index.files]:
+            self._index.files.load(sorted(unread, key=self._graph.age.__getitem__))
+        return plain
+
+    def _judge(self, asked: Iterable[tuple[str, str]]) -> Matches:
+        pairs = [(fix, commit) for fix, commit in asked if self._graph.may_carry(commit, fix)]
+        files = self._index.files
+        self._index.files.load(commit for pair in pairs for commit in pair)
+        self._index.lines.load(
+            c for f, other in pairs if files[f] != files[other] for c in (f, other)
+        )
+        proofs = {pair: self._proof(*pair) for pair in pairs}
+        alike = [pair for pair in pairs if not proofs[pair] and self._is_alike(*pair)]
+        self._contents.load(alike)
+        proofs |= {pair: self._proof_by_content(*pair) for pair in alike}
         matches = defaultdict(list)
-        for fix, commit in pairs:
-            if match := self._proof(fix, commit) or self._sign(fix, commit):
-                matches[fix].append(match)
-        return matches
+        for (fix, commit), proof in proofs.items():
+            if evidence := proof or self._sign(fix, commit):
+                matches[fix].append(Match(commit, evidence, strong=bool(proof)))
+        return dict(matches)
 
-    @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        self._index.load_origins(self._commits)
-        table = defaultdict(list)
-        for commit in self._commits:
-            claims = self._index.claims(commit)
-            claimed = self._claimed(commit)
-            for name in (*self._names(commit), *claims.listed, *claimed):
-                table[name].append(commit)
-        return table
-
-    def _named_like(self, fix: str) -> set[str]:
-        table = self._by_name
-        return {commit for name in self._names(fix) for commit in table.get(name, ())}
-
-    def _names(self, commit: str) -> tuple[str, ...]:
-        summary = self._index.summary(commit)
-        return (*self._index.names(commit), f"@{summary.authored_at} {summary.author}")
-
-    def _claimed(self, commit: str) -> set[str]:
+    def _claims_to_carry(self, commit: str) -> set[str]:
         """The names of all that `commit` says it carries."""
-        relands = map(self._index.expand, self._index.claims(commit).relands)
-        names = {*self._index.origins(commit), *relands}
+        relands = map(self._index.expand, self._index.claims[commit].relands)
+        names = {*self._index.origins[commit], *relands}
         return names.union(*map(self._graph.merged_by, names))
 
     def _quotes(self, commit: str, fix: str) -> bool:
         """Whether origin lines lead from one to the other, or from both to a third."""
-        theirs = self._claimed(commit) | {commit}
+        theirs = self._claimed[commit] | {commit}
         # A fix with several origins may be a squash, of which `commit` is but one part.
-        direct = self._index.claims(fix).origins
-        shared = self._index.origins(fix) if len(direct) == 1 else set()
+        direct = self._index.claims[fix].origins
+        shared = self._index.origins[fix] if len(direct) == 1 else set()
         return fix in theirs or any(name[0] not in '#"' for name in shared & theirs)
 
-    def _changed_like(self, fixes: list[str]) -> Iterator[tuple[str, list[str]]]:
+    def _changed_like(self, fixes: list[str], among: set[str]) -> Iterator[tuple[str, str]]:
         index = self._index
-        if not fixes:
-            return
-        # A merge repeats the changes of the commits that it brings.
-        plain = [commit for commit in self._commits if len(self._graph.parents[commit]) < 2]
-        index.load_files([*plain, *fixes])
         by_file = defaultdict(list)
-        for commit in plain:
-            for name in index.file_names(commit):
+        for commit in self._plain(among):
+            for name in index.file_names[commit]:
                 by_file[name].append(commit)
-        near = {f: names for f in fixes if _most_of(names := index.file_names(f), by_file.keys())}
+        near = {f: names for f in fixes if _most_of(names := index.file_names[f], by_file.keys())}
         others = {
             commit for name in set().union(*near.values()) for commit in by_file.get(name, ())
         }
-        index.load_lines([*near, *others])
-        changed = LineSet(*map(index.lines, others))
+        index.lines.load(sorted({*near, *others}, key=self._graph.age.__getitem__))
+        changed = LineSet(*(index.lines[commit] for commit in others))
         for fix, names in near.items():
-            lines = index.lines(fix)
+            lines = index.lines[fix]
             if lines.size and changed.share_of(lines) < SIMILAR:
                 continue
             counts = Counter(commit for name in names for commit in by_file.get(name, ()))
-            yield fix, [commit for commit, count in counts.items() if 2 * count >= len(names)]
+            for commit, count in counts.items():
+                if 2 * count >= len(names) and self._is_alike(fix, commit):
+                    yield fix, commit
 
-    def _proof(self, fix: str, commit: str) -> Match | None:
+    def _is_alike(self, fix: str, commit: str) -> bool:
+        share = self._index.line_set[commit].share_of(self._index.lines[fix])
+        return share >= SIMILAR or self._index.same_patch(fix, commit)
+
+    def _proof(self, fix: str, commit: str) -> Evidence | None:
+        """A claim counts only if the change has something to do with the fix."""
         index = self._index
-        ours, theirs = index.lines(fix), index.lines(commit)
-        share = index.line_set(commit).share_of(ours)
-        related = share > 0 or self._share_a_file(fix, commit) or not index.files(fix)
-        claims = index.claims(fix)
-        if related and self._quotes(commit, fix):
-            return Match(commit, Evidence.ORIGIN, True)
+        same_patch = index.same_patch(fix, commit)
+        related = same_patch or self._share_a_file(fix, commit) or not index.files[fix]
+        if self._quotes(commit, fix) and (related or self._is_alike(fix, commit)):
+            return Evidence.ORIGIN
+        claims = index.claims[fix]
         same_title = self._has_name(commit, claims.title)
-        same_patch = ours.patch_id and ours.patch_id == theirs.patch_id
-        if same_patch and (same_title or self._is_in(fix, commit, or_unclear=True)):
-            return Match(commit, Evidence.PATCH, True)
+        if same_patch and same_title:
+            return Evidence.PATCH
         # A fork numbers its own pull requests, so a number alone says nothing.
-        claimed = self._claimed(commit)
-        if related and any(
-            pull in claimed or (same_title and self._has_name(commit, pull))
-            for pull in claims.pulls
-        ):
-            return Match(commit, Evidence.PULL, True)
-        if share >= SIMILAR and self._is_in(fix, commit):
-            return Match(commit, Evidence.CONTENT, True)
+        claimed = self._claimed[commit]
+        for pull in claims.pulls if related else ():
+            if pull in claimed or (same_title and self._has_name(commit, pull)):
+                return Evidence.PULL
         return None
 
-    def _sign(self, fix: str, commit: str) -> Match | None:
+    def _proof_by_content(self, fix: str, commit: str) -> Evidence | None:
+        """The same lines may go to another place. A short patch must be seen in the right one."""
+        tally = self._contents.after(fix, commit)
+        if not self._index.same_patch(fix, commit):
+            return Evidence.CONTENT if tally.complete else None
+        distinct = self._index.lines[fix].size >= _DISTINCT_LINES
+        return Evidence.PATCH if tally.complete or (distinct and not tally.unmade) else None
+
+    def _sign(self, fix: str, commit: str) -> Evidence | None:
         index = self._index
-        ours, theirs = index.summary(fix), index.summary(commit)
-        lines = index.lines(fix)
-        share = index.line_set(commit).share_of(lines)
+        ours, theirs = index.summaries[fix], index.summaries[commit]
+        lines = index.lines[fix]
+        share = index.line_set[commit].share_of(lines)
         related = self._share_a_file(fix, commit)
         title = ours.claims.title
         distinct = related or title.count(" ") + 1 >= _DISTINCT_WORDS
         signs = {
-            Evidence.ORIGIN: not self._claimed(commit).isdisjoint({fix, *index.origins(fix)})
-            or commit in index.origins(fix),
+            Evidence.ORIGIN: not self._claimed[commit].isdisjoint({fix, *index.origins[fix]})
+            or commit in index.origins[fix],
             Evidence.SUBJECT: distinct and self._has_name(commit, title),
             Evidence.PULL: share > 0 and any(self._has_name(commit, p) for p in ours.claims.pulls),
             # Scripts make different commits within one second, but they commit them then, too.
@@ -168,20 +194,14 @@ class Candidates:
             and ours.committed_at != theirs.committed_at,
             Evidence.LINES: share >= SIMILAR and lines.size >= _DISTINCT_LINES,
         }
-        return next((Match(commit, sign, False) for sign, seen in signs.items() if seen), None)
-
-    def _is_in(self, fix: str, commit: str, *, or_unclear: bool = False) -> bool:
-        """`or_unclear` settles for changed surroundings, if the fix is too long to be a fluke."""
-        tally = self._contents.tally(fix, commit)
-        distinct = self._index.lines(fix).size >= _DISTINCT_LINES
-        return tally.complete or (or_unclear and distinct and not tally.unmade)
+        return next((sign for sign, seen in signs.items() if seen), None)
 
     def _has_name(self, commit: str, name: str) -> bool:
-        claims = self._index.claims(commit)
+        claims = self._index.claims[commit]
         return name == claims.title or name in claims.pulls or name in claims.listed
 
     def _share_a_file(self, fix: str, commit: str) -> bool:
-        return not self._index.file_names(fix).isdisjoint(self._index.file_names(commit))
+        return not self._index.file_names[fix].isdisjoint(self._index.file_names[commit])
 
 
 def _most_of(names: set[str], known: Collection[str]) -> bool:

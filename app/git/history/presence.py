@@ -1,15 +1,14 @@
 """Decides whether a branch has a fix, and says how it knows."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from functools import cached_property
 from typing import NamedTuple
 
-from app.git.history.content import Contents, Tally
+from app.git.history.content import Contents
+from app.git.history.edits import Tally
 from app.git.history.graph import Graph
 from app.git.history.index import Index
-from app.git.history.matching import SIMILAR, Candidates, Evidence, Match
+from app.git.history.matching import SIMILAR, Evidence, Match, Matcher, Matches
 from app.git.history.reverts import Mentions
 from app.git.repository import Repository
 
@@ -51,13 +50,13 @@ class History:
     ) -> None:
         self.index = index = Index(repo)
         self.fixes = list(dict.fromkeys(fixes))
-        index.load_summaries(self.fixes)
-        newest_first = sorted(self.fixes, key=lambda fix: -index.summary(fix).committed_at)
+        index.summaries.load(self.fixes)
+        newest_first = sorted(self.fixes, key=lambda fix: -index.summaries[fix].committed_at)
         self.upstream = upstream
         self.graph = Graph(repo, newest_first, tips, trunk=upstream or newest_first[0])
-        index.load_summaries(self.graph.parents)
-        index.load_origins(self.fixes)
-        self.contents = Contents(index, [*tips, self.graph.trunk])
+        index.summaries.load(self.graph.parents)
+        self.contents = Contents(index)
+        self.matcher = Matcher(index, self.graph, self.contents)
         self.mentions = Mentions(index, self.graph)
         self._branches: dict[str, _Branch] = {}
 
@@ -76,76 +75,92 @@ class _Branch:
     def __init__(self, history: History, tip: str) -> None:
         self._index, self._graph = history.index, history.graph
         self._contents, self._mentions = history.contents, history.mentions
-        self._tip = tip
+        self._matcher, self._tip = history.matcher, tip
         self._contained = self._graph.ancestors(tip)
-        self._fork_point = self._graph.fork_point(tip)
-        self._shared = self._graph.ancestors(self._fork_point) if self._fork_point else set()
+        self._base = self._graph.merge_base(tip)
+        self._inherited = self._graph.ancestors(self._base) if self._base else set()
 
     def presence(self, fixes: list[str]) -> dict[str, Presence]:
         self._mentions.load(fixes)
-        matches = self._matches(fixes)
-        self._mentions.load(match.commit for found in matches.values() for match in found)
-        doubtful = {*matches, *self._in_doubt([fix for fix in fixes if fix not in matches])}
-        tallies = self._contents.tallies(doubtful, self._tip)
-        if self._fork_point:
-            lacking = [fix for fix in doubtful & self._shared if tallies[fix].unmade]
-            self._contents.tallies(lacking, self._fork_point)
-        return {
-            fix: self._decide(fix, matches.get(fix, []), tallies[fix])
-            if fix in doubtful
-            else Presence(State.PRESENT, Evidence.ANCESTRY, fix)
-            if fix in self._contained
-            else MISSING
-            for fix in fixes
-        }
-
-    @cached_property
-    def _own(self) -> Candidates:
-        return self._candidates(self._contained - self._shared)
-
-    @cached_property
-    def _all(self) -> Candidates:
-        return self._candidates(self._contained)
-
-    def _candidates(self, commits: set[str]) -> Candidates:
-        return Candidates(self._index, self._graph, self._contents, commits)
-
-    def _matches(self, fixes: list[str]) -> dict[str, list[Match]]:
-        """What the branch shares with the trunk holds no pick of a trunk commit, but it may hold
-        a re-land, or the original of a fix from elsewhere."""
-        trunk = self._graph.ancestors(self._graph.trunk)
         absent = [fix for fix in fixes if fix not in self._contained]
+        contained = [fix for fix in fixes if fix in self._contained]
         reverted = [
-            fix
-            for fix in fixes
-            if fix in self._contained
-            and not self._contained.isdisjoint(self._mentions.reverts(fix))
+            f for f in contained if not self._contained.isdisjoint(self._mentions.reverts(f))
         ]
-        matches: dict[str, list[Match]] = defaultdict(list, {fix: [] for fix in reverted})
-        matches |= self._own.search([fix for fix in absent if fix in trunk], by_lines=True)
-        matches |= self._all.search([fix for fix in absent if fix not in trunk], by_lines=True)
-        matches |= self._all.search(reverted, by_lines=False)
-        return dict(matches)
+        matches = self._picks(absent) | self._relands(reverted)
+        self._mentions.load(match.commit for found in matches.values() for match in found)
+        doubtful = self._in_doubt([fix for fix in absent if fix not in matches], contained)
+        tallies = self._contents.at_tip(self._in_order({*matches, *reverted, *doubtful}), self._tip)
+        unproved = [
+            fix
+            for fix, tally in tallies.items()
+            if tally.complete and (fix in matches or fix not in self._contained)
+            if not any(map(self._stands, matches.get(fix, ())))
+        ]
+        tallies |= self._contents.at_tip(unproved, self._tip, exact=True)
+        self._prepare([fix for fix, tally in tallies.items() if tally.unmade], matches)
+        found = dict.fromkeys(fixes, MISSING)
+        found |= {fix: Presence(State.PRESENT, Evidence.ANCESTRY, fix) for fix in contained}
+        return found | {f: self._decide(f, matches.get(f, []), t) for f, t in tallies.items()}
 
-    def _in_doubt(self, fixes: list[str]) -> set[str]:
+    def _picks(self, fixes: list[str]) -> Matches:
+        """What the branch shares with the trunk holds no pick of a trunk commit, but it may hold
+        the original of a fix from elsewhere."""
+        trunk = self._graph.ancestors(self._graph.trunk)
+        matches: Matches = {}
+        fork_point = self._graph.fork_point(self._tip)
+        shared = self._graph.ancestors(fork_point) if fork_point else set()
+        for among, group in (
+            (self._contained - shared, [fix for fix in fixes if fix in trunk]),
+            (self._contained, [fix for fix in fixes if fix not in trunk]),
+        ):
+            matches |= self._matcher.by_message(group, among)
+            self._mentions.load(match.commit for found in matches.values() for match in found)
+            unproved = [fix for fix in group if not any(map(self._stands, matches.get(fix, ())))]
+            for fix, found in self._matcher.by_lines(unproved, among).items():
+                matches[fix] = [*matches.get(fix, ()), *found]
+        return matches
+
+    def _in_order(self, commits: set[str]) -> list[str]:
+        """Git reads neighbouring commits faster than scattered ones."""
+        return sorted(commits, key=self._graph.age.__getitem__)
+
+    def _stands(self, match: Match) -> bool:
+        return match.strong and self._contained.isdisjoint(self._mentions.reverts(match.commit))
+
+    def _relands(self, fixes: list[str]) -> Matches:
+        """Later work that happens to end at the same text does not answer a revert."""
+        matches = self._matcher.by_message(fixes, self._contained)
+        tallies = self._contents.at_tip(fixes, self._tip)
+        silent = [fix for fix in fixes if fix not in matches and tallies[fix].complete]
+        return matches | self._matcher.by_patch(silent, self._contained)
+
+    def _prepare(self, lacking: list[str], matches: Matches) -> None:
+        """Read in bulk what `_confirmed` will ask about fixes that the tip lacks in part."""
+        if self._base:
+            self._contents.at_tip(self._inherited.intersection(lacking), self._base)
+        carriers = (
+            (f, match.commit) for f in lacking for match in matches.get(f, ()) if match.strong
+        )
+        self._contents.load(pair for pair in carriers if not self._index.same_patch(*pair))
+
+    def _in_doubt(self, absent: list[str], contained: list[str]) -> set[str]:
         """The fixes for which the files could contradict ancestry. Reading them for all would
         take several times as long as everything else."""
         index = self._index
-        absent = [fix for fix in fixes if fix not in self._contained]
-        contained = [fix for fix in fixes if fix in self._contained]
         doubtful = {fix for fix in absent if self._has_files(fix, after=True)}
         doubtful.update(fix for fix in contained if self._has_files(fix, after=False))
-        doubtful.update(f for f in absent if (c := index.claims(f)).undoes or c.relands)
-        doubtful.update(fix for fix in contained if fix not in self._shared)
-        base = self._fork_point or self._graph.floor
+        doubtful.update(f for f in absent if (c := index.claims[f]).undoes or c.relands)
+        doubtful.update(fix for fix in contained if fix not in self._inherited)
+        base = self._base or self._graph.floor
         if base and base != self._tip:
             doubtful.update(self._changed_since(base, absent, contained))
         return doubtful if base else doubtful | set(absent)
 
     def _has_files(self, fix: str, *, after: bool) -> bool:
         """Whether the tip has the fix's files exactly as it left them, or as it found them."""
-        entries = self._contents.tree(self._tip).entries
-        for path, versions in self._index.files(fix).items():
+        entries = self._contents.trees[self._tip].entries
+        for path, versions in self._index.files[fix].items():
             if entries.get(path, "") != versions[after]:
                 return False
         return True
@@ -153,15 +168,15 @@ class _Branch:
     def _changed_since(self, base: str, absent: list[str], contained: list[str]) -> list[str]:
         """The fixes that the branch's net change, merges included, may have made or undone."""
         index, span = self._index, f"{self._tip} {base}"
-        names, paths = index.file_names(span), index.files(span).keys()
-        absent = [fix for fix in absent if index.file_names(fix) <= names]
-        contained = [fix for fix in contained if not paths.isdisjoint(index.files(fix))]
-        if len(absent) + len(contained) <= _FEW or not index.lines(span).patch_id:
+        names, paths = index.file_names[span], index.files[span].keys()
+        absent = [fix for fix in absent if index.file_names[fix] <= names]
+        contained = [fix for fix in contained if index.files[fix].keys() <= paths]
+        if len(absent) + len(contained) <= _FEW or not index.lines[span].patch_id:
             return absent + contained
-        index.load_lines(absent + contained)
-        share_of = index.line_set(span).share_of
-        made = [fix for fix in absent if share_of(index.lines(fix)) >= SIMILAR]
-        return made + [fix for fix in contained if share_of(index.lines(fix).inverse)]
+        index.lines.load(absent + contained)
+        share_of = index.line_set[span].share_of
+        made = [fix for fix in absent if share_of(index.lines[fix]) >= SIMILAR]
+        return made + [fix for fix in contained if share_of(index.lines[fix].inverse) >= SIMILAR]
 
     def _decide(self, fix: str, matches: list[Match], tally: Tally) -> Presence:
         age = self._graph.age
@@ -173,7 +188,7 @@ class _Branch:
             return Presence(State.PRESENT, Evidence.CONTENT) if tally.complete else MISSING
         carriers = sorted((match.commit for match in matches), key=age.__getitem__)
         reverts = self._mentions.standing_reverts([fix, *carriers], self._tip, after=carriers[-1])
-        if reverts:
+        if reverts and not self._survived(fix, reverts[0], tally):
             matches = [match for match in matches if age[match.commit] < age[reverts[0]]]
         if not matches:
             return self._reverted(reverts, tally)
@@ -184,27 +199,43 @@ class _Branch:
             return Presence(State.PRESENT, Evidence.CONTENT, best.commit)
         return Presence(State.LIKELY, best.evidence, best.commit)
 
+    def _survived(self, fix: str, revert: str, tally: Tally) -> bool:
+        """A message may name a fix and yet take nothing of it away."""
+        return tally.complete and self._contents.after(fix, revert).complete
+
     def _reverted(self, reverts: list[str], tally: Tally) -> Presence:
-        if tally.complete:
-            return Presence(State.PRESENT, Evidence.CONTENT)
-        partial = tally.made or all(self._index.claims(revert).partial for revert in reverts)
-        return Presence(
-            State.REVERTED, Evidence.PARTIAL_REVERT if partial else Evidence.REVERT, reverts[0]
-        )
+        worded = all(self._index.claims[revert].partial for revert in reverts)
+        partial = worded or (tally.made and not tally.complete)
+        evidence = Evidence.PARTIAL_REVERT if partial else Evidence.REVERT
+        return Presence(State.REVERTED, evidence, reverts[0])
 
     def _confirmed(self, fix: str, match: Match, tally: Tally) -> Presence:
-        """A strong match holds unless some of the code still reads, or reads again, as before."""
+        """A strong match holds unless it left edits out, or half of them were undone since.
+
+        Fewer than that is how code evolves.
+        """
         present = Presence(State.PRESENT, match.evidence, match.commit)
         if not tally.unmade:
             return present
         if match.commit == fix and self._has_files(fix, after=False):
             return Presence(State.REVERTED, Evidence.UNDONE)
-        # Where upstream itself moved on from an edit, the branch lacks nothing.
-        inherited = match.commit == fix and fix in self._shared
-        start = self._fork_point if inherited and self._fork_point else match.commit
-        earlier = self._contents.tally(fix, start)
-        if inherited and tally.unmade <= earlier.unmade:
-            return present
-        if not tally.made and tally.unmade > earlier.unmade:
+        if match.commit == fix and fix in self._inherited and self._base:
+            # Where upstream itself had moved on from an edit, the branch lacks nothing.
+            earlier = self._contents.at_tip([fix], self._base)[fix]
+            undone = 0 if tally.made else tally.unmade - earlier.unmade
+        elif self._index.same_patch(fix, match.commit) or not self._left_out(fix, match.commit):
+            undone = tally.unmade
+        else:
+            return Presence(
+                State.LIKELY, Evidence.PART if tally.made else match.evidence, match.commit
+            )
+        if undone == sum(tally):
             return Presence(State.REVERTED, Evidence.UNDONE)
-        return Presence(State.LIKELY, Evidence.PART if tally.made else match.evidence, match.commit)
+        return (
+            present
+            if 2 * undone < sum(tally)
+            else Presence(State.LIKELY, Evidence.PART, match.commit)
+        )
+
+    def _left_out(self, fix: str, commit: str) -> bool:
+        return commit != fix and self._contents.after(fix, commit).unmade > 0

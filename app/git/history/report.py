@@ -32,7 +32,7 @@ def status_rows(
         rows.append(
             {
                 "commit": fix,
-                "subject": history.index.summary(fix).subject,
+                "subject": history.index.summaries[fix].subject,
                 "reverted_upstream": fate.reverted,
                 "branches": {name: found[fix]._asdict() for name, found in presence.items()},
                 "reverted_by": fate.reverted_by,
@@ -41,7 +41,7 @@ def status_rows(
                     {
                         "kind": kind,
                         "commit": commit,
-                        "subject": history.index.summary(commit).subject,
+                        "subject": history.index.summaries[commit].subject,
                         "needed_on": [n for n in having if not presence[n][commit].state.may_have],
                     }
                     for kind, commit in fate.sequels

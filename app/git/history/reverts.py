@@ -12,7 +12,7 @@ class Mentions:
 
     def __init__(self, index: Index, graph: Graph) -> None:
         self._index, self._graph = index, graph
-        claims = {commit: index.claims(commit) for commit in graph.parents}
+        claims = {commit: index.claims[commit] for commit in graph.parents}
         reverts = {commit: c.reverts for commit, c in claims.items() if c.undoes}
         follows = {commit: c.follows for commit, c in claims.items() if c.follows}
         index.load_hashes(n for names in (*reverts.values(), *follows.values()) for n in names)
@@ -20,7 +20,7 @@ class Mentions:
         self._following = self._by_name(follows)
         # A revert that names nothing can still be the exact opposite of a commit.
         vague = [commit for commit, names in reverts.items() if not names]
-        index.load_files(vague)
+        index.files.load(vague)
         for commit in vague:
             self._reverting[self._paths(commit)].append(commit)
         self._reverts: dict[str, list[str]] = {}
@@ -29,11 +29,11 @@ class Mentions:
         """Find the reverts of many commits at once, and the reverts of those."""
         index = self._index
         while new := [commit for commit in commits if commit not in self._reverts]:
-            index.load_files(new)
+            index.files.load(new)
             named = {
-                c: self._naming(self._reverting, (*index.names(c), self._paths(c))) for c in new
+                c: self._naming(self._reverting, (*index.names[c], self._paths(c))) for c in new
             }
-            index.load_lines(c for commit in new if named[commit] for c in (commit, *named[commit]))
+            index.lines.load(c for commit in new if named[commit] for c in (commit, *named[commit]))
             for commit in new:
                 self._reverts[commit] = [r for r in named[commit] if self._undoes(r, commit)]
             commits = {revert for commit in new for revert in self._reverts[commit]}
@@ -52,11 +52,11 @@ class Mentions:
         return sorted(standing, key=age.__getitem__)
 
     def follow_ups(self, commit: str) -> set[str]:
-        return self._naming(self._following, self._index.names(commit)) - {commit}
+        return self._naming(self._following, self._index.names[commit]) - {commit}
 
     def _is_undone(self, revert: str, tip: str) -> bool:
         undoings = self.standing_reverts([revert], tip, after=revert)
-        return any(not self._index.claims(undoing).partial for undoing in undoings)
+        return any(not self._index.claims[undoing].partial for undoing in undoings)
 
     def _by_name(self, named: dict[str, tuple[str, ...]]) -> dict[str, list[str]]:
         table = defaultdict(list)
@@ -71,15 +71,15 @@ class Mentions:
         return {commit for name in names if name in table for commit in table[name]}
 
     def _paths(self, commit: str) -> str:
-        return "\0".join(["", *self._index.files(commit)])
+        return "\0".join(["", *self._index.files[commit]])
 
     def _undoes(self, revert: str, commit: str) -> bool:
         """Titles repeat and forks have their own numbers, so the change must bear a claim out."""
         index = self._index
-        names = {index.expand(name) for name in index.claims(revert).reverts}
-        undone = index.line_set(revert).share_of(index.lines(commit).inverse)
+        names = {index.expand(name) for name in index.claims[revert].reverts}
+        undone = index.line_set[revert].share_of(index.lines[commit].inverse)
         if not names:
-            return undone == 1 and index.lines(revert).size == index.lines(commit).size
-        by_hash = commit in names or not names.isdisjoint(index.origins(commit))
-        shares_a_file = not index.file_names(revert).isdisjoint(index.file_names(commit))
+            return undone == 1 and index.lines[revert].size == index.lines[commit].size
+        by_hash = commit in names or not names.isdisjoint(index.origins[commit])
+        shares_a_file = not index.file_names[revert].isdisjoint(index.file_names[commit])
         return (by_hash or shares_a_file) if undone else (by_hash and shares_a_file)

@@ -82,7 +82,7 @@ def _pull_request(index: Index, name: str, upstream: str | None) -> list[str]:
         raise InputError(f"To find the pull request {name}, name its branch with --upstream.")
     pattern = f"--grep=(#|/pull/){name[1:]}([^0-9]|$)"
     mentions = index.repo.text("rev-list", "-E", pattern, "--reverse", upstream, "--").split()
-    index.load_summaries(mentions)
-    if landed := [commit for commit in mentions if name in index.claims(commit).pulls]:
+    index.summaries.load(mentions)
+    if landed := [commit for commit in mentions if name in index.claims[commit].pulls]:
         return landed
     raise InputError(f"No upstream commit says that it came from {name}. Give its hash instead.")

@@ -35,7 +35,7 @@ def fates(history: History) -> dict[str, Fate]:
         return {}
     upstream = history.graph.ancestors(history.upstream)
     history.mentions.load(history.fixes)
-    known = [f for f in history.fixes if f in upstream or history.index.claims(f).origins]
+    known = [f for f in history.fixes if f in upstream or history.index.claims[f].origins]
     found = {}
     for fix, (state, evidence, commit) in history.presence(history.upstream, known).items():
         kinds = dict.fromkeys(history.mentions.follow_ups(fix) & upstream, Kind.FOLLOW_UP)
@@ -59,8 +59,8 @@ def _revert_before(history: History, fix: str, reland: str) -> str | None:
     """The revert that `reland` answered, if the fix landed again in another form."""
     assert history.upstream
     index = history.index
-    if reland == fix or not history.mentions.reverts(fix) or reland in index.origins(fix):
+    if reland == fix or not history.mentions.reverts(fix) or reland in index.origins[fix]:
         return None
-    if index.lines(reland).patch_id == index.lines(fix).patch_id:
+    if index.same_patch(fix, reland):
         return None
     return next(iter(history.mentions.standing_reverts([fix], history.upstream, after=None)), None)

@@ -10,58 +10,93 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from kernels.cache import cache_dir
 
 T = TypeVar("T")
 
-_BATCH = 400
+_COMPUTING = ("content", "diffs", "edits", "index", "store", "wording")
+_BATCH = 300
+_THREADS = min(4, os.cpu_count() or 1)
 
 
-class Table(Generic[T]):
-    """Values that are computed once, in batches. All repositories share the file, and it is
-    only a cache: where it cannot be read or written, the values are computed again."""
+class Memo(dict[str, T]):
+    """A value is computed when it is first looked up."""
 
-    def __init__(self, name: str, build: Callable[[Any], T]) -> None:
-        """`build` makes a value from the plain tuples that are stored."""
-        self._name = name
-        self._build = build
-        self.values: dict[str, T] = {}
+    def __init__(self, compute: Callable[[str], T]) -> None:
+        self._compute = compute
 
-    def load(self, keys: Iterable[str], compute: Callable[[list[str]], Mapping[str, Any]]) -> None:
-        """Put `keys` in `values`, except those that `compute` has no answer for."""
-        wanted = [key for key in dict.fromkeys(keys) if key not in self.values]
-        if not wanted:
+    def __missing__(self, key: str) -> T:
+        value = self[key] = self._compute(key)
+        return value
+
+
+class Table(dict[str, T]):
+    """Values that are computed once, in batches, and kept on disk for every repository.
+
+    The file is only a cache: where it cannot be read or written, they are computed again.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        compute: Callable[[list[str]], Mapping[str, Any]],
+        build: Callable[[Any], T],
+        unknown: T | None = None,
+    ) -> None:
+        """`compute` gives plain tuples, and `build` makes values of them. A key that it has no
+        answer for is `unknown` for now, and is not stored."""
+        self._name, self._compute, self._build, self._unknown = name, compute, build, unknown
+
+    def __missing__(self, key: str) -> T:
+        self.load([key])
+        return self[key]
+
+    def load(self, keys: Iterable[str]) -> None:
+        """Far quicker than looking up many keys one by one."""
+        if not (wanted := [key for key in dict.fromkeys(keys) if key not in self]):
             return
-        self.values.update((key, self._build(marshal.loads(v))) for key, v in self._read(wanted))
-        wanted = [key for key in wanted if key not in self.values]
+        self.update({key: self._build(marshal.loads(row)) for key, row in self._read(wanted)})
+        wanted = [key for key in wanted if key not in self]
         batches = [wanted[start : start + _BATCH] for start in range(0, len(wanted), _BATCH)]
-        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-            for computed in pool.map(compute, batches):
-                self._write(computed)
-                self.values.update((key, self._build(value)) for key, value in computed.items())
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for batch, rows in zip(batches, pool.map(self._compute, batches), strict=True):
+                self._write(rows)
+                for key in batch:
+                    self[key] = self._build(rows[key]) if key in rows else self._fallback(key)
+
+    def _fallback(self, key: str) -> T:
+        if self._unknown is None:
+            raise KeyError(key)
+        return self._unknown
 
     def _read(self, keys: list[str]) -> list[tuple[str, bytes]]:
-        query = f"SELECT key, value FROM {self._name} WHERE key IN (SELECT value FROM json_each(?))"
-        with suppress(OSError, sqlite3.Error), closing(self._connect()) as database:
-            return database.execute(query, (json.dumps(keys),)).fetchall()
+        query = f"SELECT key, row FROM {self._name} WHERE key IN (SELECT value FROM json_each(?))"
+        return self._execute(query, [(json.dumps(keys),)])
+
+    def _write(self, rows: Mapping[str, Any]) -> None:
+        packed = [(key, marshal.dumps(row)) for key, row in rows.items()]
+        self._execute(f"INSERT OR IGNORE INTO {self._name} VALUES (?, ?)", packed)
+
+    def _execute(self, statement: str, parameters: Iterable[tuple[Any, ...]]) -> list[Any]:
+        with suppress(OSError):
+            path = cache_dir("history") / f"{_version()}.sqlite"
+            try:
+                with closing(sqlite3.connect(path)) as database, database:
+                    database.execute("PRAGMA synchronous = OFF")
+                    database.execute(
+                        f"CREATE TABLE IF NOT EXISTS {self._name} (key PRIMARY KEY, row)"
+                    )
+                    return [row for each in parameters for row in database.execute(statement, each)]
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                    path.unlink()
         return []
-
-    def _write(self, values: Mapping[str, Any]) -> None:
-        rows = ((key, marshal.dumps(value)) for key, value in values.items())
-        with suppress(OSError, sqlite3.Error), closing(self._connect()) as database, database:
-            database.executemany(f"INSERT OR IGNORE INTO {self._name} VALUES (?, ?)", rows)
-
-    def _connect(self) -> sqlite3.Connection:
-        database = sqlite3.connect(cache_dir("history") / f"{_version()}.sqlite")
-        database.execute("PRAGMA synchronous = OFF")
-        database.execute(f"CREATE TABLE IF NOT EXISTS {self._name} (key TEXT PRIMARY KEY, value)")
-        return database
 
 
 @cache
 def _version() -> str:
     """Any change to the code that computes the values starts a new file."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return hashlib.sha256(sources).hexdigest()[:12]
+    sources = (Path(__file__).with_name(f"{name}.py").read_bytes() for name in _COMPUTING)
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:12]
