@@ -39,7 +39,7 @@ _OPTIONS = {
 }
 USAGE = {
     "backport": "[FIX...] BRANCH... [--needs FIX] [--repairs LOWERING] [--ticket TEXT]",
-    "retry": "[BRANCH...]",
+    "retry": "[BRANCH...] [--prerequisites]",
     "cancel": "[BRANCH...]",
     "allow": "COMMIT",
     "approve": "COMMIT [REASON]",
@@ -65,6 +65,7 @@ class Request(Model):
 class Steer(Model):
     verb: Literal["retry", "cancel"]
     branches: tuple[str, ...] = ()
+    prerequisites: bool = False
 
 
 class Decision(Model):
@@ -134,7 +135,7 @@ def _parse(words: list[str]) -> Command:
     if verb == "backport":
         command = _request(rest)
     elif verb in ("retry", "cancel"):
-        command = Steer.model_validate({"verb": verb, "branches": _split(rest)})
+        command = _steer(verb, rest)
     elif verb in USAGE and rest and _HASH.fullmatch(rest[0]):
         command = _decision(verb, rest[0].lower(), rest[1:])
     verbs = [verb] if verb in USAGE else USAGE
@@ -159,6 +160,16 @@ def _request(words: list[str]) -> Request | None:
         return None
     del found["unused"]
     return Request.model_validate(found | {"ticket": next(iter(found["ticket"]), None)})
+
+
+def _steer(verb: str, words: list[str]) -> Steer | None:
+    options = {word for word in words if word.startswith("-")}
+    if options - ({"--prerequisites"} if verb == "retry" else set()):
+        return None
+    branches = _split([word for word in words if word not in options])
+    return Steer.model_validate(
+        {"verb": verb, "branches": branches, "prerequisites": bool(options)}
+    )
 
 
 def _decision(verb: str, commit: str, words: list[str]) -> Decision | None:

@@ -4,13 +4,11 @@ import re
 from string import Template
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
 from kernels.model import Model
 
-Dialect = Literal[
-    "backport", "rocm", "pytorchbot", "prow", "mergify", "trop", "miss-islington"
-]  # fmt: skip
+Dialect = Literal["backport", "rocm", "pytorchbot", "prow", "mergify", "trop", "miss-islington"]
 FullName = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[\w.-]+/[\w.-]+$")]
 
 TEMPLATE_FIELDS = ("branch", "title", "source", "description", "ticket")
@@ -41,10 +39,10 @@ class GitHubConfig(Model):
     """Where the numbers and addresses of upstream's pull requests are looked up."""
     dialects: tuple[Dialect, ...] = ("backport",)
     """Whose comments and labels to answer."""
-    label_branches: dict[LabelPattern, str] = {}  # noqa: RUF012
+    label_branches: dict[LabelPattern, str] = Field(default_factory=dict)
     """More labels that ask for a backport: a pattern, and the branch with `\\1` for its group."""
     title: TextTemplate = "[$branch] $title"
-    body: TextTemplate = "Backport of $source to $branch.\n\n$ticket\n\n$description"
+    body: TextTemplate = "Backport of $source to $branch. $ticket\n\n$description"
     labels: tuple[str, ...] = ()
     """Put on every backport's pull request."""
     copy_labels: bool = True

@@ -1,5 +1,6 @@
 """Calls to GitHub through PyGithub: credentials, pace, and failures typed by cause."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -15,6 +16,9 @@ from app.github.settings import PREFIX, GitHubSettings
 from kernels.errors import InputError, UnavailableError
 
 T = TypeVar("T")
+
+# At the debug level PyGithub logs whole responses, and one of those holds the token.
+logging.getLogger("github.Requester").setLevel(logging.INFO)
 
 API_VERSION = "2022-11-28"
 # A token that goes to git must outlast a long fetch.

@@ -118,14 +118,18 @@ def _steer(session: Session, order: Order, steer: Steer, names: list[str]) -> st
         if allows(backport.state, Trigger(steer.verb))
     ]
     for backport in chosen:
-        (actions.retry if steer.verb == "retry" else actions.cancel)(session, order.login, backport)
+        if steer.verb == "retry":
+            actions.retry(session, order.login, backport, prerequisites=steer.prerequisites)
+        else:
+            actions.cancel(session, order.login, backport, f"Cancelled by {order.login}.")
     done = [code(backport.branch.name) for backport in chosen]
     if steer.verb == "cancel":
         done += _withdraw(session, order, names)
     elif not names and (pull := session.get(GatedPull, (order.project, order.number))):
         done.append(code(pull.head[:12]))
         pull.problem = None
-        if verdict := verdicts.latest(session, pull.branch, pull.head):
+        verdict = verdicts.latest(session, pull.branch, pull.head)
+        if verdict and verdicts.has_gaps(verdict):
             actions.retry_verdict(session, order.login, verdict)
     if not done:
         raise InputError(f"There is nothing to {steer.verb} here.")

@@ -46,8 +46,12 @@ def write(project: Project, client: Client, chore: WritePull) -> None:
     if shown and shown.state != "merged":
         if (shown.state, shown.draft, shown.wording) != (*wanted[:2], wanted.wording):
             _update(client, backport, shown, wanted)
+    elif found := _find(client, backport):
+        _link(backport, found, wanted, found=True)
     elif backport.state in {*GATED, State.CONFLICT}:
-        _open(client, backport, wanted, after=backport.pull_number or 0)
+        head, base = backport.head_branch, backport.branch.name
+        pull = client.open_pull(head, base, wanted.title, wanted.body, draft=wanted.draft)
+        _link(backport, pull, wanted, found=False)
 
 
 def _wanted(project: Project, backport: Backport) -> Wanted:
@@ -60,17 +64,18 @@ def _wanted(project: Project, backport: Backport) -> Wanted:
     )
 
 
-def _open(client: Client, backport: Backport, wanted: Wanted, after: int) -> None:
+def _find(client: Client, backport: Backport) -> Pull | None:
     """One may be there already: from an attempt that seemed to fail, or from a person."""
-    head, base = backport.head_branch, backport.branch.name
     there = (
         pull
-        for pull in client.pulls_from(head)
-        if pull.base.ref == base and pull.number > after
+        for pull in client.pulls_from(backport.head_branch)
+        if pull.base.ref == backport.branch.name and pull.number > (backport.pull_number or 0)
         if pull.state == "open" or pull.head.sha == backport.pushed_head
     )
-    found = next(there, None)
-    pull = found or client.open_pull(head, base, wanted.title, wanted.body, draft=wanted.draft)
+    return next(there, None)
+
+
+def _link(backport: Backport, pull: Pull, wanted: Wanted, *, found: bool) -> None:
     project = backport.branch.project
     with transaction() as session:
         backport = session.get_one(Backport, backport.id)

@@ -30,10 +30,21 @@ def read(project: Project, client: Client, event: ThreadChanged) -> None:
     if pull and backport and shown and pull.base.ref == base:
         _follow_backport(project, backport, shown, pull)
         visitors.forget(project, pull.number)
-    elif pull:
+    elif pull and not _is_being_linked(project, client, pull):
         visitors.follow(project, client, pull)
     inbox.collect(project, client, event.number, pull)
     orders.carry_out(project, event.number)
+
+
+def _is_being_linked(project: Project, client: Client, pull: Pull) -> bool:
+    """The webhook for a pull request of ours can come before GitHub's answer has been stored."""
+    if not pull.user or pull.user.login != client.connection.login:
+        return False
+    onto = Backport.branch.has(project=project.name, name=pull.base.ref)
+    with reading() as session:
+        return bool(
+            session.scalar(select(Backport.id).filter_by(head_branch=pull.head.ref).where(onto))
+        )
 
 
 def _follow_backport(project: Project, backport: Backport, shown: ShownPull, pull: Pull) -> None:

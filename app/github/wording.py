@@ -1,6 +1,6 @@
 """The title and body of a backport's pull request."""
 
-import re
+from collections.abc import Sequence
 from string import Template
 
 from app.backports.candidates import resolving_commands
@@ -24,12 +24,11 @@ def page(kind: str, number: int) -> str:
 def pull_title(project: Project, backport: Backport) -> str:
     assert project.github
     fix, reference = backport.fix, pull_reference(backport.fix.source_url or "")
-    numbered = not reference or re.search(rf"\(#{reference.number}\)", fix.subject)
-    title = fix.subject if numbered or not reference else f"{fix.subject} (#{reference.number})"
+    number = f" (#{reference.number})" if reference else ""
     return text.title(
         Template(project.github.title).substitute(
             branch=backport.branch.name,
-            title=title,
+            title=fix.subject.removesuffix(number) + number,
             source=fix.source_url or " ".join(commit[:12] for commit in fix.commits),
             ticket=fix.ticket or "",
             description="",
@@ -40,11 +39,11 @@ def pull_title(project: Project, backport: Backport) -> str:
 def pull_body(project: Project, backport: Backport) -> str:
     """Only the description is ever cut, so the origin and the instructions always stay."""
     assert project.github
-    fix, template = backport.fix, Template(project.github.body)
-    origin = _listed([f"- {code(commit)}" for commit in fix.commits])
+    fix, is_bump = backport.fix, backport.fix.kind == "bump"
+    template = Template("$description" if is_bump else project.github.body)
     ending = text.paragraphs(
         _help(backport),
-        (origin and fix.kind != "bump" and f"Origin:\n{origin}") or "",
+        "" if is_bump else _listed("Origin:", fix.commits),
         f"[This backport in cherrygate]({page('backports', backport.id)})",
     )
 
@@ -83,20 +82,18 @@ def _help(backport: Backport) -> str:
     if backport.state != State.CONFLICT:
         advice = "Git could not merge this by itself. Read the proposal before you approve it."
         return text.paragraphs("### Proposed resolution", advice, conflicts)
-    left, first = (
-        _listed([f"- {code(commit)}" for commit in commits])
-        for commits in (pick.left, pick.prerequisites)
-    )
+    offer = "It applies after these, which `/cherrygate retry --prerequisites` takes with it:"
     return text.paragraphs(
         "### Conflict",
         conflicts,
-        (len(pick.steps) > 1 and f"Not picked yet:\n{left}") or "",
-        first and f"It applies cleanly after these commits. Take them in cherrygate:\n{first}",
+        _listed("Not picked yet:", pick.left if pick.steps[1:] else ()),
+        _listed(offer, pick.prerequisites),
         "To resolve it, run this in a clone that has the fix. The gate starts when you push.",
         text.block("\n".join(resolving_commands(backport)), text.BODY_LIMIT // 3),
     )
 
 
-def _listed(lines: list[str]) -> str:
-    rest = [f"- and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
-    return "\n".join([*lines[:_MOST_LISTED], *rest])
+def _listed(heading: str, commits: Sequence[str]) -> str:
+    lines = [code(commit) for commit in commits[:_MOST_LISTED]]
+    lines += [f"and {len(commits) - _MOST_LISTED} more"] if commits[_MOST_LISTED:] else []
+    return "\n- ".join([heading, *lines]) if lines else ""

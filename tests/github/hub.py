@@ -76,7 +76,7 @@ class Hub:
                 getattr(row, "branch", None)
             return rows
 
-    def until(self, condition, seconds=30):
+    def until(self, condition, seconds=25):
         """Deliver webhooks until the condition gives something, and return that."""
         deadline = time.monotonic() + seconds
         while True:
@@ -87,7 +87,7 @@ class Hub:
             if result := condition():
                 return result
             assert time.monotonic() < deadline and not self.fake.problems, self._state()  # noqa: PT018
-            time.sleep(0.02)
+            time.sleep(0.05)
 
     def settle(self):
         """Wait until the service has seen every push, and neither side has anything to say."""
@@ -109,4 +109,9 @@ class Hub:
 
     def _state(self):
         backports = [(each.branch.name, each.state, each.reason) for each in self.rows(Backport)]
-        return backports, [(each.chore, each.error) for each in self.rows(PendingChore)]
+        chores = [(each.chore, each.error) for each in self.rows(PendingChore)]
+        repos = self.fake.repositories.values()
+        checks = [
+            (run.head_sha[:7], run.output.get("title")) for r in repos for run in r.check_runs
+        ]
+        return "\n".join(map(str, [*backports, *chores, *checks]))

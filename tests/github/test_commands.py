@@ -96,6 +96,7 @@ def test_a_request_with_everything():
     ("words", "command"),
     [
         ("retry", Steer(verb="retry")),
+        ("retry --prerequisites a", Steer(verb="retry", branches=("a",), prerequisites=True)),
         ("cancel a,b", Steer(verb="cancel", branches=("a", "b"))),
         ("allow 0123ABC", Decision(verb="allow", commit=SHA)),
         (f"approve {SHA} it's fine", Decision(verb="approve", commit=SHA, reason="it's fine")),
@@ -120,6 +121,7 @@ def test_other_commands(words, command):
         "backport a --force",
         "backport a --ticket",
         "backport a --needs --ticket x",
+        "cancel --prerequisites",
         "approve looks good",
         f"waive {SHA} tanh nan",
         f"override {SHA}",

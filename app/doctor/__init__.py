@@ -1,0 +1,1 @@
+"""What `cherrygate doctor` looks at."""
