@@ -74,7 +74,8 @@ def _deliver(repo: Repository, result: Pick, dry_run: bool, mainline: int) -> di
     if result.commit and result.outcome is Outcome.RESOLVED:
         difference = interdiff(repo, needed, result.base, result.commit)
     if result.outcome is Outcome.CONFLICT:
-        commands = manual_commands(needed, result.base, branch_name(result), mainline=mainline)
+        name = f"{branch_name(result)}-by-hand"
+        commands = manual_commands(needed, result.base, name, mainline=mainline)
         if repo.is_shallow and not result.prerequisites:
             note = "This clone is shallow. `git fetch --unshallow` may bring prerequisites."
     return asdict(result) | {

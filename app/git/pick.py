@@ -58,9 +58,8 @@ def pick(
         def helper() -> "ConflictHelp":
             from app.git.conflicts import ConflictHelp  # A clean pick starts faster without it.
 
-            return ConflictHelp(
-                merger, [commit.sha for commit in (*bases, *repo.commits(siblings))]
-            )
+            tips = [commit.sha for commit in (*bases, *repo.commits(siblings))]
+            return ConflictHelp(merger, tips)
 
         return [
             _Series(merger, base, committer).pick(name, sources, helper if assist else None)
@@ -82,9 +81,11 @@ def manual_commands(
     commits: Sequence[str], onto: str, branch: str, *, mainline: int = 1
 ) -> list[str]:
     """The shell lines that make the same pick by hand."""
+    switch = shlex.join(["git", "switch", "--no-track", "--create", branch, onto])
+    cherry_pick = shlex.join(["git", "cherry-pick", "-x", "--mainline", str(mainline), *commits])
     return [
-        shlex.join(["git", "switch", "--no-track", "--create", branch, onto]),
-        shlex.join(["git", "cherry-pick", "-x", "--mainline", str(mainline), *commits]),
+        f"{switch} &&",  # If that fails, the pick must not land on whatever is checked out.
+        cherry_pick,
         "# Edit each conflicted file, and `git add` or `git rm` it. Then:",
         "git cherry-pick --continue",
     ]

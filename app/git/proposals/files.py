@@ -9,7 +9,7 @@ from app.git.merge import Merge, Unmerged
 from app.git.objects import Entry
 from app.git.proposals.align import Edit, apply, overlaps
 from app.git.proposals.imports import merge_imports
-from app.git.proposals.lines import encode, line_edits, read_texts, split_lines
+from app.git.proposals.lines import encode, line_edits, read_texts, split_lines, with_line_ends_of
 from app.git.proposals.methods import Method, UnresolvedError
 from app.git.proposals.moved import likely_files, relocate
 from app.git.proposals.text import Stray, TextMerge
@@ -96,6 +96,7 @@ class _Resolver:
             raise UnresolvedError
 
     def _merge_text(self, path: str, base: str, ours: str, theirs: str, fork: str) -> None:
+        base, theirs = with_line_ends_of(ours, base, theirs)
         ending = ours if base.endswith("\n") == theirs.endswith("\n") else theirs
         versions = base, ours, theirs
         if path.endswith((".py", ".pyi")) and (tidied := merge_imports(*versions)) != versions:

@@ -33,6 +33,19 @@ def split_lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
+def with_line_ends_of(ours: str, *upstream: str) -> Sequence[str]:
+    """Upstream's versions as they would be in a file that the branch converted to or from CRLF."""
+
+    def is_crlf(text: str) -> bool:
+        return text.count("\r\n") == text.count("\n") > 0
+
+    if is_crlf(ours) and not any("\r\n" in text for text in upstream):
+        return [text.replace("\n", "\r\n") for text in upstream]
+    if "\r\n" not in ours and all(map(is_crlf, upstream)):
+        return [text.replace("\r\n", "\n") for text in upstream]
+    return upstream
+
+
 def indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())] if line.strip() else ""
 

@@ -1,5 +1,6 @@
 """Merges the three versions of one text file, where git would not."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -42,7 +43,7 @@ class TextMerge:
         self.strays: list[Stray] = []
         self._base = base
         self._at_fork = {line.strip() for line in fork}
-        self._upstream = self._at_fork | {line.strip() for line in (*base, *theirs)}
+        self._own = Counter(map(str.strip, ours)) - Counter(map(str.strip, fork))
         mine, fixed = line_edits(base, ours, theirs)
         groups = overlaps(_follow_indent(base, mine, fixed), _follow_indent(base, fixed, mine))
         self.lines = apply(base, [Edit(g.start, g.end, tuple(self._settle(g))) for g in groups])
@@ -73,17 +74,15 @@ class TextMerge:
         if not base:
             joined = join_insertions(ours, inserted)
             return (Method.INSERTIONS, joined) if joined else None
-        drifted = all(line.strip() in self._upstream for line in ours)
+        unlike_upstream = {*map(str.strip, ours)} - {*map(str.strip, [*base, *theirs, ""])}
+        drifted = unlike_upstream.isdisjoint(self._own)
         was, has, now = "".join(base), "".join(ours), "".join(theirs)
         if drifted and (not theirs or squeeze(base) == squeeze(ours)):
             return Method.OLDER_FORM, reindent(theirs, first_text(base), first_text(ours))
-        if (merged := merge_tokens(was, has, now, drifted=drifted)) is not None:
+        if theirs and (merged := merge_tokens(was, has, now, drifted=drifted)):
             return Method.TOKENS, split_lines(merged)
-        if (
-            only_inserts
-            and is_list([*ours, *theirs])
-            and (joined := join_insertions(ours, inserted))
-        ):
+        adds_items = only_inserts and is_list([*ours, *theirs])
+        if adds_items and (joined := join_insertions(ours, inserted)):
             return Method.INSERTIONS, joined
         if drifted and likeness(was, has) > _SAME_CODE > likeness(was, now):
             return Method.OLDER_FORM, reindent(theirs, first_text(base), first_text(ours))

@@ -26,25 +26,14 @@ def merge_tokens(base: str, ours: str, theirs: str, *, drifted: bool) -> str | N
     if len(old) * max(len(mine), len(fixed)) > MOST_CELLS:
         return None
     our_side, their_side = _side(old, mine), _side(old, fixed)
-    base_spaces = [_space(token) for token in old]
-
-    def respace(token: str, at: int, other: _Side) -> str:
-        if _space(token) != base_spaces[at]:
-            return token
-        return other.spaces.get(at, base_spaces[at]) + token.lstrip()
-
-    def follow(edits: list[Edit], other: _Side) -> list[Edit]:
-        return [
-            e._replace(new=(respace(e.new[0], e.start, other), *e.new[1:])) if e.new else e
-            for e in edits
-        ]
-
     kept = [
-        respace(their_side.spaces.get(i, base_spaces[i]) + token.lstrip(), i, our_side)
+        _respace(their_side.spaces.get(i, _space(token)) + token.lstrip(), old, i, our_side)
         for i, token in enumerate(old)
     ]
+    our_edits = [_follow_layout(edit, old, their_side) for edit in our_side.edits]
+    their_edits = [_follow_layout(edit, old, our_side) for edit in their_side.edits]
     edits: list[Edit] = []
-    for overlap in overlaps(follow(our_side.edits, their_side), follow(their_side.edits, our_side)):
+    for overlap in overlaps(our_edits, their_edits):
         new = _settle(old, overlap, drifted)
         if new is None or (edits and _joined(old, edits[-1], overlap, new)):
             return None
@@ -59,6 +48,23 @@ def _split(text: str) -> list[str]:
 
 def _space(token: str) -> str:
     return token[: len(token) - len(token.lstrip())]
+
+
+def _respace(token: str, old: Sequence[str], at: int, other: _Side) -> str:
+    """Unless the token's side changed the space before the base's token `at`, the other decides."""
+    if _space(token) != _space(old[at]):
+        return token
+    return other.spaces.get(at, _space(token)) + token.lstrip()
+
+
+def _follow_layout(edit: Edit, old: Sequence[str], other: _Side) -> Edit:
+    """Space new tokens as the other side spaces their place, or the next item of their list."""
+    new = list(edit.new)
+    if new:
+        new[0] = _respace(new[0], old, edit.start, other)
+    if len(new) > 1 and new[0] == old[edit.end] == ",":
+        new[1] = _respace(new[1], old, edit.end + 1, other)
+    return edit._replace(new=tuple(new))
 
 
 def _side(old: Sequence[str], new: Sequence[str]) -> _Side:
