@@ -25,19 +25,15 @@ Fixes = dict[int, list[str]]
 def survey(project: Project) -> None:
     """Each round may add fixes, which the next looks at. An interrupted one is done again."""
     upstream = refresh.upstream_tip(project)
-    if upstream is None:
-        raise InputError(
-            f"Upstream has no branch {project.tracking.upstream_branch or 'main'}. "
-            f"Set tracking.upstream_branch of {project.name} to the one that fixes land on."
-        )
     with reading() as session:
         tracker = session.get_one(Tracker, project.name)
         branches = refresh.active_branches(session, project.name)
     index = Index(mirror_of(project).repo)
     tips = {branch.name: branch.tip for branch in branches}
-    watch.apply_rules(project, index, tracker, upstream, list(tips.values()))
     moved = [branch for branch in branches if tracker.tips.get(branch.name) != branch.tip]
-    if moved:
+    if upstream:
+        watch.apply_rules(project, index, tracker, upstream, list(tips.values()))
+    if upstream and moved:
         _suggest_picked(project, index, upstream, branches, moved)
     seen = (
         _fixes(project, up_to=tracker.last_fix_id) if moved or tracker.upstream != upstream else {}
@@ -52,13 +48,18 @@ def survey(project: Project) -> None:
     with transaction() as session:
         tracker = session.get_one(Tracker, project.name)
         tracker.upstream, tracker.tips, tracker.last_fix_id = upstream, tips, last
+    if upstream is None and (project.upstream or project.tracking.upstream_branch):
+        raise InputError(
+            f"Upstream has no branch {project.tracking.upstream_branch or 'main'}. "
+            f"Set tracking.upstream_branch of {project.name} to the one that fixes land on."
+        )
 
 
 def _fixes(project: Project, *, after: int = 0, up_to: int | None = None) -> Fixes:
     query = select(Fix.id, Fix.commits).filter_by(project=project.name, kind="pick")
     query = query.where(Fix.id > after, *([] if up_to is None else [Fix.id <= up_to]))
     with reading() as session:
-        return dict(session.execute(query).tuples().all())
+        return dict(session.execute(query).all())
 
 
 def _suggest_picked(
@@ -88,7 +89,7 @@ def _look_at(
     index: Index,
     fixes: Fixes,
     branches: Sequence[Branch],
-    upstream: str,
+    upstream: str | None,
     *,
     with_fates: bool,
 ) -> None:
@@ -142,7 +143,7 @@ def _record_fates(project: Project, history: History, fixes: Fixes) -> set[int]:
         if rows := [{"fix_id": f, "sequel_id": ids[c], "kind": k} for (f, c), k in kinds.items()]:
             session.execute(insert(Sequel), rows)
         flagged = select(Fix.id, Fix.reverted_by).where(looked_at, Fix.reverted_by.is_not(None))
-        before = dict(session.execute(flagged).tuples().all())
+        before = dict(session.execute(flagged).all())
         changed = {fix for fix in {*before, *reverts} if before.get(fix) != reverts.get(fix)}
         for fix in (session.get_one(Fix, each) for each in sorted(changed)):
             fix.reverted_by = reverts.get(fix.id)

@@ -12,7 +12,6 @@ from sqlalchemy.orm import Session
 from app.backports import journal
 from app.backports.mirrors import mirror_of
 from app.config.file import config
-from app.config.project import Project
 from app.db import now, reading, transaction
 from app.queue import periodic, send, send_after_commit, task
 from app.settings import settings
@@ -31,23 +30,26 @@ def nudge(session: Session, project_name: str) -> None:
 
 @task
 def follow(project_name: str) -> None:
-    with _recording_problems(project_name, "follow") as project:
-        refresh.refresh(project)
+    _note(project_name, polled_at=now())
+    with _noting_problems(project_name):
+        refresh.refresh(config().project(project_name))
 
 
 @task
 def survey(project_name: str) -> None:
-    with _recording_problems(project_name, "survey") as project:
+    project = config().project(project_name)
+    # Two service processes would write over each other's newer answers.
+    with FileLock(settings().folder("locks") / project_name), _noting_problems(project_name):
+        _note(project_name)
         surveying.survey(project)
+        _note(project_name, problem=None)
         mirror_of(project).tidy()
-        with transaction() as session:
-            session.get_one(Tracker, project_name).problem = None
 
 
 @periodic()
 def poll() -> None:
     with reading() as session:
-        polled = dict(session.execute(select(Tracker.project, Tracker.polled_at)).tuples().all())
+        polled = dict(session.execute(select(Tracker.project, Tracker.polled_at)).all())
     for name, project in config().projects.items():
         last = polled.get(name)
         if not last or now() - last >= timedelta(seconds=project.tracking.poll_seconds):
@@ -55,18 +57,15 @@ def poll() -> None:
 
 
 @contextmanager
-def _recording_problems(project_name: str, step: str) -> Iterator[Project]:
-    project = config().project(project_name)
-    with FileLock(settings().folder("locks") / f"{project_name}.{step}"):
-        with transaction() as session:
-            journal.lock(session)
-            tracker = session.get(Tracker, project_name) or Tracker(project=project_name)
-            if step == "follow":
-                tracker.polled_at = now()
-            session.add(tracker)
-        try:
-            yield project
-        except CherrygateError as error:
-            log.warning("%s", error)
-            with transaction() as session:
-                session.get_one(Tracker, project_name).problem = str(error)
+def _noting_problems(project_name: str) -> Iterator[None]:
+    try:
+        yield
+    except CherrygateError as error:
+        log.warning("%s", error)
+        _note(project_name, problem=str(error))
+
+
+def _note(project_name: str, **values: object) -> None:
+    with transaction() as session:
+        journal.lock(session)
+        session.merge(Tracker(project=project_name, **values))
