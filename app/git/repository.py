@@ -37,6 +37,7 @@ _ENVIRONMENT = {
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
+_BAD_USAGE = 129
 _NOT_INHERITED = {
     "GIT_ATTR_SOURCE",
     "GIT_DIFF_OPTS",
@@ -141,6 +142,8 @@ class Repository:
     ) -> bytes:
         """Git's output. An exit status outside `ok` raises GitError."""
         done = self.call(*arguments, stdin=stdin, env=env, timeout=timeout)
+        if done.returncode == _BAD_USAGE:
+            self._require_recent_git()
         if done.returncode not in ok:
             raise GitError(arguments[0], done.stderr.decode(errors="replace").strip())
         return done.stdout
@@ -279,6 +282,11 @@ class Repository:
             for ref, sha in refs.items()
         )
         self.run("update-ref", "--stdin", "-z", stdin=os.fsencode("".join(orders)))
+
+    def _require_recent_git(self) -> None:
+        version = self.text("version").split()[2]
+        if [int(part) for part in version.split(".")[:2]] < [2, 39]:
+            raise UnavailableError(f"This is git {version}. Install git 2.39 or later.")
 
     def _remote_branch(self, name: str) -> Commit:
         remote = [ref for ref in self.refs("refs/remotes/") if ref.split("/", 3)[3:] == [name]]

@@ -184,6 +184,12 @@ REFUSED = {
         '[\n"aaaa"\n]\n',
         '[\n"aaaa",\n"bbbb"\n,,"c"]\n',
     ),
+    "YAML that would not parse": (
+        "f.yml",
+        "a: 1\nb: 2\n",
+        "a: [1]\nb: 2\n",
+        "a: 1\n  more\nb: 2\n",
+    ),
     "braces that would not match": (
         "f.c",
         "if (ready) {\n  first();\n  second();\n}\n",

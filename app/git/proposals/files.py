@@ -30,6 +30,8 @@ class Resolution(NamedTuple):
 
 def resolve_files(repo: Repository, source: Source, merge: Merge, fork: str | None) -> Resolution:
     """`fork` is the commit where the branch left upstream. Raises UnresolvedError."""
+    if not merge.conflicts:
+        return Resolution(merge.tree, {})
     return _Resolver(repo, source, merge, fork).resolve()
 
 

@@ -103,16 +103,10 @@ def _changed_blocks(old: Sequence[str], new: Sequence[str]) -> list[Block]:
 
 
 def _pieces(old: Sequence[str], new: Sequence[str], a: range, b: range) -> list[Block]:
+    """Cut a block into lines that correspond, and the runs of lines between those."""
     before, after = old[a.start : a.stop], new[b.start : b.stop]
     if len(a) * len(b) > MOST_CELLS:
-        pairs = anchors(before, after)
-        inner = gaps(pairs, len(a), len(b))
-        cut = ((a[x.start : x.stop], b[y.start : y.stop]) for x, y in inner)
-        return (
-            [piece for x, y in cut for piece in _pieces(old, new, x, y)]
-            if pairs
-            else [_trim(old, new, a, b)]
-        )
+        return _split_large(old, new, a, b)
     pairs = best_pairs(
         lambda i, j: _weight(before[i], after[j]),
         [_cut_cost(old, i) for i in range(a.start, a.stop + 1)],
@@ -134,12 +128,17 @@ def _pieces(old: Sequence[str], new: Sequence[str], a: range, b: range) -> list[
     return [*pieces, (range(i, a.stop), range(j, b.stop))]
 
 
-def _trim(old: Sequence[str], new: Sequence[str], a: range, b: range) -> Block:
+def _split_large(old: Sequence[str], new: Sequence[str], a: range, b: range) -> list[Block]:
+    """Too large to compare each line with each: cut it at lines that are unique within it."""
+    if pairs := anchors(old[a.start : a.stop], new[b.start : b.stop]):
+        inner = gaps(pairs, len(a), len(b))
+        cut = ((a[x.start : x.stop], b[y.start : y.stop]) for x, y in inner)
+        return [piece for x, y in cut for piece in _pieces(old, new, x, y)]
     while a and b and old[a[0]] == new[b[0]]:
         a, b = a[1:], b[1:]
     while a and b and old[a[-1]] == new[b[-1]]:
         a, b = a[:-1], b[:-1]
-    return a, b
+    return [(a, b)]
 
 
 def _weight(old: str, new: str) -> float:

@@ -7,12 +7,12 @@ from app.git.merge import Merge, Merger
 from app.git.messages import PROPOSAL_TRAILER
 from app.git.objects import Commit
 from app.git.patches import conflict_markers
-from app.git.proposals.files import Resolution, resolve_files
+from app.git.proposals.files import resolve_files
 from app.git.proposals.lines import read_texts
 from app.git.proposals.methods import Method, UnresolvedError
 from app.git.proposals.syntax import missing_names, still_parses
-from app.git.repository import Repository
-from app.git.sources import Source
+from app.git.repository import Repository, ShallowError
+from app.git.sources import Source, read_sources
 
 _MOST_SIBLINGS = 6
 
@@ -40,11 +40,7 @@ def propose(
     repo = merger.repo
     for start, attempt in _starting_points(merger, source, ours, merge, copies):
         try:
-            resolved = (
-                resolve_files(repo, start, attempt, fork)
-                if attempt.conflicts
-                else Resolution(attempt.tree, {})
-            )
+            resolved = resolve_files(repo, start, attempt, fork)
         except UnresolvedError:
             continue
         if resolved.tree == ours or not _is_sound(repo, start, ours, merge.tree, resolved.tree):
@@ -69,8 +65,9 @@ def _starting_points(
     conflicted = [(source, merge)]
     # An earlier proposal is a guess like any other, and no evidence.
     for copy in [c for c in copies if PROPOSAL_TRAILER not in c.message][:_MOST_SIBLINGS]:
-        sibling = Source(copy, copy.parents[0])
-        if merger.repo.objects([copy.parents[0]]) == [None]:  # The edge of a shallow clone.
+        try:
+            [sibling] = read_sources(merger.repo, [copy.sha])
+        except ShallowError:
             continue
         attempt = merger.merge(sibling.parent, ours, copy.tree)
         if attempt.conflicts:

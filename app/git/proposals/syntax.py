@@ -21,7 +21,7 @@ _BLOCKS = (
     (r"\(", r"\)"),
     (r"\[", r"\]"),
     (r"\{", r"\}"),
-    (r"(?m)^\s*#\s*if", r"(?m)^\s*#\s*endif"),
+    (r"(?m)^[ \t]*# *if", r"(?m)^[ \t]*# *endif"),
 )
 _SHELL_BLOCKS = (
     (r"\bthen\b", r"\b(?:fi|elif)\b"),
@@ -41,8 +41,19 @@ def _parse_xml(text: str) -> None:
     expat.ParserCreate().Parse(text.encode(errors="surrogateescape"), True)
 
 
+def _parse_yaml(text: str) -> None:
+    import yaml  # It is slow to import, and seldom needed.
+
+    try:
+        list(yaml.compose_all(text, yaml.SafeLoader))
+    except yaml.YAMLError as error:
+        raise ValueError from error
+
+
+_PARSE_ERRORS = (SyntaxError, ValueError, LookupError, RecursionError, expat.ExpatError)
 _PARSERS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(_PYTHON, _parse_python),
+    **dict.fromkeys((".yaml", ".yml"), _parse_yaml),
     ".json": lambda text: json.loads(text.encode()),
     ".toml": tomllib.loads,
     ".xml": _parse_xml,
@@ -83,7 +94,7 @@ def _python_bindings(text: str) -> set[str]:
     try:
         with warnings.catch_warnings(action="ignore"):
             nodes = list(ast.walk(ast.parse(text)))
-    except (SyntaxError, ValueError):
+    except _PARSE_ERRORS:
         return set()
     stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     named = {
@@ -99,7 +110,7 @@ def _suffix(path: str) -> str:
 def _parses(parser: Callable[[str], object], text: str) -> bool:
     try:
         parser(text)
-    except (SyntaxError, ValueError, RecursionError, expat.ExpatError):
+    except _PARSE_ERRORS:
         return False
     return True
 
