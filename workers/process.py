@@ -24,7 +24,15 @@ from workers.sandbox import confine, own_code, python_path, sandbox_problem
 
 LOG_BYTES = 64 * 1024
 
-_FOR_ALL = ("PATH", "LANG", "LD_LIBRARY_PATH", "CUDA_HOME", "ROCM_PATH", "CC")
+_FOR_ALL = (
+    "PATH",
+    "LANG",
+    "LD_LIBRARY_PATH",
+    "CUDA_HOME",
+    "ROCM_PATH",
+    "CC",
+    "TRITON_LIBCUDA_PATH",
+)
 _FOR_INSTALLING = ("HOME", "TMPDIR", "XDG_", "UV_", "PIP_", "SSL_")
 
 Variables = Mapping[str, str]

@@ -8,7 +8,7 @@ from enum import StrEnum
 from functools import partial
 
 from kernels.cache import write_atomically
-from kernels.errors import CherrygateError
+from kernels.errors import CherrygateError, UnavailableError
 from workers.broker import TAKE_JOBS, consuming, create_celery
 from workers.devices import CPU, cpu_record, gpus
 from workers.jobs import Lease, LeaseLostError, Outcome, Service
@@ -39,7 +39,10 @@ def working(service: Service, name: str, roles: set[Role], builders: int) -> Ite
         builders=builders if Role.COMPILE in roles else 0,
         testing=Role.SWEEP in roles,
     )
-    service.register(offer)
+    try:
+        service.register(offer)
+    except UnavailableError as error:
+        log.warning("%s The worker waits for it.", error)
     worker = _Worker(service, offer)
     try:
         worker.start()

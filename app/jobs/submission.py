@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from app.db import now
 from app.jobs.models import OPEN, Job, JobState, Wait, lock_jobs
 from app.jobs.routing import Fleet
-from app.queue import Task, send_after_commit, task_name
+from app.queue import Task, send, send_after_commit, task, task_name
 from kernels.cache import digest, source_version
 from workers.broker import TAKE_JOBS
 from workers.jobs import SweepJob, Work
@@ -73,11 +73,18 @@ def enqueue(session: Session, job: Job, fleet: Fleet) -> None:
         job.reason = route.reason
     job.queue, job.grade = route.queue, route.grade
     early = (job.due_at - now()).total_seconds()
-    if route.queue:
-        delay = {"countdown": early} if early > 0 else {}
-        send_after_commit(session, TAKE_JOBS, job.id, queue=route.queue, **delay)
+    if route.queue and early > 0:
+        send_after_commit(session, wake, route.queue, countdown=early)
+    elif route.queue:
+        send_after_commit(session, TAKE_JOBS, job.id, queue=route.queue)
     elif fleet.complete or -early > fleet.settings.unserved_seconds:
         end(session, job, JobState.FAILED, route.reason)
+
+
+@task
+def wake(queue: str) -> None:
+    """The service keeps the time, since a worker would run a delayed message outside its slot."""
+    send(TAKE_JOBS, queue=queue)
 
 
 def end(session: Session, job: Job, state: JobState, reason: str | None = None) -> None:
