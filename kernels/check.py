@@ -1,6 +1,7 @@
 """From the artifacts of base and candidate to a report: sweeps whatever has changed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -43,11 +44,7 @@ def check(
         else:
             reason = f"Running {lowering.target} code needs such a GPU and cherrygate's gpu extra."
             done[lowering.key] = lowering.model_copy(update={"unproven": reason})
-    _prepare(pending, progress)
-    for count, each in enumerate(pending, 1):
-        done[each.report.key] = each.finish(progress)
-        if progress:
-            progress("Sweeping", count, len(pending))
+    done |= {each.key: each for each in _finish(pending, progress)}
     lowerings = tuple(done.get(each.key, each) for each in report.lowerings)
     return report.model_copy(update={"lowerings": lowerings})
 
@@ -92,10 +89,18 @@ class _Pending:
         how = self.executor.device, self.counted, self.scope.slowdown
         return cache_dir("sweeps") / digest(kernels, repr(self.question), how, source_version())
 
-    def finish(self, progress: Progress | None) -> LoweringReport:
+    def load(self) -> list[Any]:
+        target = TARGETS[self.report.target]
+        return [self.executor.load(side.kernel, side.store, target) for side in self.sides]
+
+    def finish(
+        self, loading: Future[list[Any]] | None, progress: Progress | None
+    ) -> LoweringReport:
+        """`loading` is the call of `load`, which equal lowerings share and cached ones lack."""
         try:
-            if not self.cached.exists():
-                write_atomically(self.cached, self._sweep(progress).model_dump_json().encode())
+            if loading and not self.cached.exists():
+                fresh = self._sweep(loading.result(), progress)
+                write_atomically(self.cached, fresh.model_dump_json().encode())
         except UnavailableError as error:
             reason = f"{self.report.op} ({self.report.dtype}, {self.report.target}): {error}"
             return self.report.model_copy(update={"unproven": reason})
@@ -108,9 +113,8 @@ class _Pending:
         }
         return self.report.model_copy(update=fields | self._aids(swept.findings))
 
-    def _sweep(self, progress: Progress | None) -> Swept:
+    def _sweep(self, programs: list[Any], progress: Progress | None) -> Swept:
         executor, target = self.executor, TARGETS[self.report.target]
-        programs = [executor.load(side.kernel, side.store, target) for side in self.sides]
         swept = sweep(executor, self.question, programs, self.exhaustive, progress)
         if (
             len(programs) == 2
@@ -137,11 +141,20 @@ class _Pending:
         }
 
 
-def _prepare(pending: Sequence[_Pending], progress: Progress | None) -> None:
-    for executor in {each.executor for each in pending}:
-        sweeps = [
-            (each.question, len(each.sides) == 2)
-            for each in pending
-            if each.executor is executor and each.counted and not each.cached.exists()
-        ]
-        executor.prepare(sweeps, progress)
+def _finish(pending: Sequence[_Pending], progress: Progress | None) -> Iterator[LoweringReport]:
+    """Emulated kernels take as long to compile as to run, so a thread loads them ahead."""
+    fresh = {each.cached: each for each in pending if not each.cached.exists()}
+    loader = ThreadPoolExecutor(1)
+    try:
+        loads = {path: loader.submit(each.load) for path, each in fresh.items()}
+        for executor in {each.executor for each in fresh.values()}:
+            counted = (
+                each for each in fresh.values() if each.executor is executor and each.counted
+            )
+            executor.prepare([(each.question, len(each.sides) == 2) for each in counted], progress)
+        for count, each in enumerate(pending, 1):
+            yield each.finish(loads.get(each.cached), progress)
+            if progress:
+                progress("Sweeping", count, len(pending))
+    finally:
+        loader.shutdown(cancel_futures=True)

@@ -10,7 +10,8 @@ OPERANDS = ("x", "y", "z")
 
 _NAMES = {
     1: "abs acos acosh asin asinh atan atanh ceil cos cosh erf erfc erfcx erfinv exp exp2 expm1"
-    " floor i0 i1 j0 j1 lgamma log log10 log1p log2 rint round sin sinh sqrt tan tanh trunc y0 y1",
+    " floor i0 i1 j0 j1 lgamma log log10 log1p log2 logb rint round sin sinh sqrt tan tanh trunc"
+    " y0 y1",
     2: "atan2 copysign fmax fmin fmod hypot nextafter pow",
     3: "fma where",
 }

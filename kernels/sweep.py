@@ -15,6 +15,7 @@ from kernels.judge.host import judge
 from kernels.judge.inputs import sample
 from kernels.judge.question import Question
 from kernels.judge.tally import Tally
+from kernels.machine import keep_freed_memory
 from kernels.model import Model
 from kernels.progress import Progress
 from kernels.report import Accuracy, Coverage, Finding
@@ -44,6 +45,7 @@ def sweep(
     progress: Progress | None = None,
 ) -> Swept:
     """`sides` are the loaded candidate, then the base if there is one."""
+    keep_freed_memory()
     signature = question.signature
     runs = [partial(executor.run, side, signature) for side in sides]
     counted = counts_through(executor, question, exhaustive)

@@ -112,7 +112,7 @@ LIBDEVICE = (
     library("rint", "rint(x)", IEEE),
     library("nearbyint", "rint(x)", IEEE),
     library("llrint", "rint(x)", IEEE, domain="abs(x) < 9e18", zero_sign=False),
-    library("ilogb", "floor(log2(abs(x)))", IEEE, domain="(x != 0) & (abs(x) < inf)"),
+    library("ilogb", "logb(x)", IEEE, domain="(x != 0) & (abs(x) < inf)"),
     library("isinf", "abs(x) == inf", IEEE, predicate=True),
     library("isnan", "x != x", IEEE, predicate=True),
     library("signbit", "copysign(1, x) < 0", IEEE, predicate=True, domain=NOT_NAN),

@@ -48,7 +48,7 @@ class Executor(Protocol, Generic[Program]):
 def buffers(signature: Signature, inputs: Sequence[Bits], block: int) -> tuple[list[Bits], Bits]:
     """Three operands and a poisoned output, each a whole number of blocks long."""
     length = -(-len(inputs[0]) // block) * block
-    operands = [np.pad(each, (0, length - len(each))) for each in inputs]
+    operands = [each if len(each) == length else np.resize(each, length) for each in inputs]
     output = np.full(length, signature.poison, bits_type(signature.result))
     return [*operands, *operands[:1] * 2][:3], output
 

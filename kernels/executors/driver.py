@@ -37,19 +37,20 @@ class Handle(c_void_p):
 
 
 class Driver:
-    """The first visible GPU of one vendor. Use it from the thread that opened it."""
+    """The first visible GPU of one vendor. Only `load` may be called from another thread."""
 
     def __init__(self, vendor: Vendor) -> None:
         self.vendor = vendor
         self._library = ctypes.CDLL(_LIBRARIES[vendor])
+        self._context = c_void_p()
         self._call("Init", 0)
         self._call("DeviceGetName", name := ctypes.create_string_buffer(256), len(name), 0)
         self.name = name.value.decode()
         self.architecture = self._open_cuda() if vendor == "nvidia" else self._open_hip()
 
     def _open_cuda(self) -> str:
-        self._call("DevicePrimaryCtxRetain", byref(context := c_void_p()), 0)
-        self._call("CtxSetCurrent", context)
+        self._call("DevicePrimaryCtxRetain", byref(self._context), 0)
+        self._call("CtxSetCurrent", self._context)
         digits = [c_int(), c_int()]
         for digit, attribute in zip(digits, _COMPUTE_CAPABILITY, strict=True):
             self._call("DeviceGetAttribute", byref(digit), attribute, 0)
@@ -96,6 +97,8 @@ class Driver:
         return self._create("StreamCreate", "StreamDestroy", 0)
 
     def load(self, image: bytes, launch: Launch) -> "Function":
+        if self._context:
+            self._call("CtxSetCurrent", self._context)
         module = self._create("ModuleLoadData", "ModuleUnload", image)
         self._call("ModuleGetFunction", byref(entry := c_void_p()), module, launch.name.encode())
         return Function(self, module, entry, launch)

@@ -21,8 +21,8 @@ from kernels.report import Evidence
 from kernels.signature import Signature
 from kernels.targets import Target
 
-STREAMS = 2
-"""While one stream's kernel drains, the other's fills the chip."""
+STREAMS = 3
+"""While one stream's kernel drains, the others' fill the chip."""
 CHUNK_BYTES = 16 << 20
 """The results of one launch. The judge reads them while they are still in L2."""
 

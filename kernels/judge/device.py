@@ -7,10 +7,11 @@ from functools import cache
 from kernels.formula import FUNCTIONS, OPERANDS, translate
 from kernels.judge import primitives, rule
 from kernels.judge.question import Question
+from kernels.judge.shortcuts import HUGE, TINY, shortcuts
 from kernels.judge.tally import BAND_BITS, BANDS, Tally
 from kernels.probe.template import IMPORTS, Task
 
-THREADS = 128
+THREADS = 256
 SPAN = 8192
 """The inputs that one program judges. They lie in one band."""
 _QUICK_PER_THREAD = 4
@@ -21,6 +22,7 @@ _SPELLINGS = {
     "abs": "tl.abs",
     "fmin": "tl.minimum",
     "fmax": "tl.maximum",
+    "logb": "libdevice.ilogb",
     "rint": "libdevice.nearbyint",
     "i0": "libdevice.cyl_bessel_i0",
     "i1": "libdevice.cyl_bessel_i1",
@@ -30,18 +32,18 @@ _SPELLINGS = {
 # is read again by the full rule. Either way it is poisoned for the next chunk while still in L2.
 _KERNEL = """
 @triton.jit
-def number(value: tl.constexpr):
-    return tl.full([], value, tl.float64)
-
-
-@triton.jit
 def operands(counter):
     return {operands},
 
 
 @triton.jit
+def spread(value, x):
+    return tl.broadcast(value.to(tl.float64), x)[0]
+
+
+@triton.jit
 def true_value({names}):
-    return ({reference}).to(tl.float64)
+    return spread({reference}, x)
 
 
 @triton.jit
@@ -89,12 +91,20 @@ def judge_span(got_ptr, base_ptr, tables, first, limits, WIDTH: tl.constexpr, FU
     base_misrounded = misrounded
     changed = misrounded
     settled = misrounded == 0
+    size = tl.abs(operands(first)[0])
+    tiny = (size < {tiny}) & {has_tiny}
+    huge = (size >= {huge}) & (size < limits.infinity) & {has_huge}
     for start in range(0, {span}, WIDTH):
         offsets = start + tl.arange(0, WIDTH)
         got_bits = tl.load(got_ptr + offsets)
         base_bits = tl.load(base_ptr + offsets) if {has_base} else got_bits
         {names}, = operands(first + offsets)
-        exact = true_value({names})
+        if tiny:
+            exact = spread({for_tiny}, x)
+        elif huge:
+            exact = spread({for_huge}, x)
+        else:
+            exact = true_value({names})
         free = outside({names})
         got, odd = decode(got_bits)
         if {has_base}:
@@ -160,7 +170,14 @@ def judge_kernel(
 def judge_task(question: Question, has_base: bool, target: str) -> Task:
     signature, contract = question.signature, question.contract
     names, bits = OPERANDS[: signature.arity], signature.result.bits
+    for_tiny, for_huge = shortcuts(contract.reference)
     kernel = _KERNEL.format(
+        tiny=TINY,
+        huge=HUGE,
+        has_tiny=bool(for_tiny),
+        has_huge=bool(for_huge),
+        for_tiny=translate(for_tiny or "x"),
+        for_huge=translate(for_huge or "x"),
         names=", ".join(names),
         operands=", ".join(
             f"{each}.to(tl.float64)" for each in signature.counted_operands("counter")
@@ -183,7 +200,7 @@ def judge_task(question: Question, has_base: bool, target: str) -> Task:
     types = (f"*i{bits}", f"*i{bits}", *tables, "i32")
     # Fusing would change the rule's own arithmetic from what NumPy does.
     options = {"enable_fp_fusion": False}
-    text = _shared_source() + kernel
+    text = shared_source() + kernel
     return Task(text, "judge_kernel", types, target, THREADS, SPAN // THREADS, options)
 
 
@@ -194,16 +211,18 @@ def _literal(value: object) -> str:
 
 
 @cache
-def _shared_source() -> str:
+def shared_source() -> str:
     """The rule's module, with what Triton needs in place of NumPy."""
     lines = [IMPORTS, "from collections import namedtuple", "xp = tl"]
+    lines.append("@triton.jit\ndef number(x: tl.constexpr): return tl.full([], x, tl.float64)")
     lines.append(f"Limits = namedtuple('Limits', {rule.Limits._fields})")
     lines += [
         f"{name} = tl.constexpr({value})" for name, value in vars(rule).items() if name.isupper()
     ]
     for name, arity in FUNCTIONS.items():
         operands, spelling = ", ".join(OPERANDS[:arity]), _SPELLINGS.get(name, f"libdevice.{name}")
-        lines.append(f"@triton.jit\ndef {name}({operands}):\n    return {spelling}({operands})")
+        call = f"{spelling}({operands}).to(tl.float64)"
+        lines.append(f"@triton.jit\ndef {name}({operands}):\n    return {call}")
     for node in ast.parse(inspect.getsource(rule)).body:
         if isinstance(node, ast.FunctionDef):
             node.returns = None

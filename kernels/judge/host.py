@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kernels.dtypes import Dtype
 from kernels.judge import reference, rule
 from kernels.judge.bits import Bits, Values, decode
 from kernels.judge.question import Question
@@ -32,8 +33,13 @@ def judge(
     """Add inputs to a tally. `results` are the candidate's, then the base's if it has any."""
     signature, limits = question.signature, question.limits
     operands = [decode(each, signature.dtype, question.wide) for each in inputs]
-    sides = [decode(each, signature.result, question.wide) for each in results]
     exact = true_values(question, operands)
+    entries = _Entries(tally, inputs[0], signature.dtype)
+    if entries.in_one_band and _all_alike(question, operands, results, exact):
+        entries.weight, exact = len(exact), exact[:1]
+        operands, results = [each[:1] for each in operands], [each[:1] for each in results]
+
+    sides = [decode(each, signature.result, question.wide) for each in results]
     screened = [rule.screen(got, exact, operands[0], limits) for got in sides]
     settled = screened[0][0] & screened[-1][0]
     errors = [error for _, error in screened]
@@ -42,7 +48,6 @@ def judge(
         settled |= outside
         errors = [np.where(outside, 0, error) for error in errors]
 
-    bands = _Bands(inputs[0] >> (signature.dtype.bits - BAND_BITS))
     if not settled.all():
         doubtful = np.flatnonzero(~settled)
         breaches = _breaches(
@@ -55,14 +60,26 @@ def judge(
             error[doubtful] = rule.measured(closer, kind, limits)
         outcomes = rule.outcome(*breaches[0], *(breaches[1:] or [(rule.KEPT, 0)])[0])
         severity = np.where(outcomes & 7, errors[0][doubtful], errors[-1][doubtful])
-        _record(tally, bands.of[doubtful], outcomes, doubtful + first, severity)
+        entries.record(doubtful, first, outcomes, severity)
 
     for side, error in enumerate(errors):
-        bands.maximum(tally.worst[:, side], error)
-        bands.count(tally.misrounded[:, side], error > 0.5)
+        entries.maximum(tally.worst[:, side], error)
+        entries.count(tally.misrounded[:, side], error > 0.5)
     if len(sides) == 2 and not np.array_equal(results[0], results[1]):
-        bands.count(tally.changed, rule.differs(*sides))
-    bands.count(tally.judged, np.ones(len(exact), bool))
+        entries.count(tally.changed, rule.differs(*sides))
+    entries.count(tally.judged, np.ones(len(exact), bool))
+
+
+def _all_alike(
+    question: Question, operands: Sequence[Values], results: Sequence[Bits], exact: Values
+) -> bool:
+    """The rule would see the same numbers for every input, as where a function has saturated."""
+    if question.contract.domain or question.contract.growth or question.wide is not np.float64:
+        return False
+    columns = (*results, exact.view(np.uint64))
+    return all(each[0] == each[-1] and (each == each[0]).all() for each in columns) and not any(
+        (np.abs(each) < question.limits.smallest_input).any() for each in operands
+    )
 
 
 def _breaches(
@@ -82,30 +99,35 @@ def _breaches(
     ]
 
 
-def _record(
-    tally: Tally, bands: Bits, outcomes: NDArray[Any], positions: NDArray[Any], severity: Values
-) -> None:
-    cells = bands.astype(np.intp) * rule.OUTCOMES + outcomes
-    np.add.at(tally.count.ravel(), cells, 1)
-    np.minimum.at(tally.first.ravel(), cells, positions)
-    np.maximum.at(tally.severity.ravel(), cells, severity.astype(np.float32))
+class _Entries:
+    """Writes to a tally by band. A chunk of an exhaustive sweep lies in one, which is quicker."""
 
+    def __init__(self, tally: Tally, x: Bits, dtype: Dtype) -> None:
+        shift = dtype.bits - BAND_BITS
+        self.in_one_band = bool(x.min() >> shift == x.max() >> shift)
+        self.weight = 1
+        """How many inputs each entry stands for."""
+        self._tally = tally
+        bands = (x[:1] if self.in_one_band else x) >> shift
+        self._bands = np.broadcast_to(bands.astype(np.intp), x.shape)
 
-class _Bands:
-    """Sums by band. A chunk of an exhaustive sweep lies in one band, which is much quicker."""
-
-    def __init__(self, bands: NDArray[Any]) -> None:
-        self.of = bands
-        self._only = bands[0] if bands.min() == bands.max() else None
+    def record(
+        self, indices: NDArray[np.intp], first: int, outcomes: NDArray[Any], severity: Values
+    ) -> None:
+        cells = self._bands[indices] * rule.OUTCOMES + outcomes
+        np.add.at(self._tally.count.ravel(), cells, self.weight)
+        np.minimum.at(self._tally.first.ravel(), cells, first + indices)
+        np.maximum.at(self._tally.severity.ravel(), cells, severity.astype(np.float32))
 
     def maximum(self, table: NDArray[np.float32], values: Values) -> None:
-        if self._only is None:
-            np.fmax.at(table, self.of, values.astype(np.float32))
+        """NaNs among the values are passed over."""
+        if self.in_one_band:
+            table[self._bands[0]] = np.fmax(table[self._bands[0]], np.fmax.reduce(values))
         else:
-            table[self._only] = np.fmax(table[self._only], np.fmax.reduce(values))
+            np.maximum.at(table, self._bands, np.fmax(values.astype(np.float32), 0))
 
     def count(self, table: NDArray[np.int64], marks: NDArray[np.bool_]) -> None:
-        if self._only is None:
-            table += np.bincount(self.of[marks].astype(np.intp), minlength=len(table))
+        if self.in_one_band:
+            table[self._bands[0]] += np.count_nonzero(marks) * self.weight
         else:
-            table[self._only] += np.count_nonzero(marks)
+            table += np.bincount(self._bands[marks], minlength=len(table))

@@ -65,6 +65,8 @@ def _namespace(dtype: Dtype) -> dict[str, Any]:
         # Multiplying quiets a signalling NaN, which C's fmin and fmax would hand back.
         "fmin": lambda x, y: np.fmin(x * 1.0, y * 1.0),
         "fmax": lambda x, y: np.fmax(x * 1.0, y * 1.0),
+        "logb": lambda x: np.where(np.isfinite(x) & (x != 0), np.frexp(x)[1] - 1, np.log2(abs(x))),
+        "erfinv": lambda x: np.copysign(_special("erfinv")(x), x),
         "round": lambda x: np.trunc(x + np.copysign(0.5, x)),
         "nextafter": lambda x, y: np.nextafter(narrow(x), narrow(y)).astype(np.float64),
         "lgamma": _at_infinity(_lgamma, np.abs),

@@ -38,8 +38,11 @@ class Limits(NamedTuple):
     epsilon: float
     infinity: float
     exact: bool
-    loose: bool
-    """The budget has more parts than `ulp`."""
+    narrow_result: bool
+    """The result has fewer bits than fp64."""
+    has_growth: bool
+    has_absolute: bool
+    has_relative: bool
     bounded: bool
     may_flush: bool
     zero_sign: bool
@@ -56,11 +59,14 @@ def flush(operand: Array, limits: Limits) -> Array:
 def budget(exact: Array, x: Array, limits: Limits) -> Array:
     """The error allowed, in ulp."""
     allowed = limits.ulp
-    if limits.loose:
-        room = limits.absolute + limits.relative * at_most(xp.abs(exact), limits.overflow)
-        # An exponential has left every dtype's range long before |x| reaches 1024.
-        growth = limits.growth * at_most(xp.abs(x), 1024)
-        allowed = allowed + in_ulp(room, exact, limits) + growth
+    if limits.has_growth:
+        # An exponential has left every dtype's range before |x| reaches 2048.
+        allowed = allowed + limits.growth * at_most(xp.abs(x), 2048)
+    if limits.has_absolute:
+        allowed = allowed + in_ulp(limits.absolute, exact, limits)
+    if limits.has_relative:
+        size = at_most(xp.abs(exact), limits.overflow)
+        allowed = allowed + in_ulp(limits.relative * size, exact, limits)
     return allowed
 
 
@@ -115,7 +121,8 @@ def breach(
     kind = xp.where(~good & infinite, INFINITY, kind)
     kind = xp.where((got != got) != (exact != exact), NAN, kind)
     if limits.may_flush:
-        kind = xp.where(as_flushed & ~good & ~outside, KEPT, kind)
+        signed_as_flushed = (kind == ZERO_SIGN) & (negative(got) == negative(flushed))
+        kind = xp.where((as_flushed & ~good & ~outside) | signed_as_flushed, KEPT, kind)
         error = xp.where(as_flushed & ~good, 0, error)
     else:
         kind = xp.where(as_flushed & ~good, SUBNORMAL, kind)

@@ -4,10 +4,11 @@ import hashlib
 import io
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import count
 from typing import Any
 
 import gmpy2
-import mpmath
 import numpy as np
 from gmpy2 import mpfr
 
@@ -60,11 +61,6 @@ def _parts(context: Any, function: Callable[..., Any], row: Any) -> tuple[float,
     return -1.0 if significand < 0 else 1.0, size >> dropped | sticky, exponent
 
 
-def _from_mpmath(function: Callable[..., Any], x: Any) -> Any:
-    with mpmath.workprec(_PRECISION):
-        return mpfr(mpmath.nstr(function(mpmath.mpf(float(x))), 30))
-
-
 def _erfinv(x: Any) -> Any:
     """Two Newton steps from SciPy's fp64 value. Near ±1 only erfc has the digits."""
     import scipy.special
@@ -75,27 +71,35 @@ def _erfinv(x: Any) -> Any:
             near_one = gmpy2.sign(x) * (1 - abs(x) - gmpy2.erfc(abs(root)))
             miss = near_one if abs(x) > 0.5 else gmpy2.erf(root) - x
             root -= miss * gmpy2.exp(root * root) * gmpy2.sqrt(gmpy2.const_pi()) / 2
-    return root
+    return gmpy2.copy_sign(root, x)
 
 
-def _erfcx(x: Any) -> Any:
-    if not x > 1000:
-        with gmpy2.context(gmpy2.get_context(), precision=_PRECISION + 32):
-            return gmpy2.exp(x * x) * gmpy2.erfc(x)
-    term = total = 1 / (x * gmpy2.sqrt(gmpy2.const_pi()))
-    for odd in range(1, 12, 2):
-        term *= -odd / (2 * x * x)
+def _series(ratio: Callable[[int], Any]) -> Any:
+    """1 + r(1) + r(1) r(2) + ..., until a term no longer counts."""
+    total = term = mpfr(1)
+    indices = count(1)
+    while abs(term) > total * 2.0**-80:
+        term *= ratio(next(indices))
         total += term
     return total
 
 
-def _bessel_i(order: int) -> Callable[[Any], Any]:
-    def call(x: Any) -> Any:
-        if abs(x) < 1000 and x != 0:
-            return _from_mpmath(lambda value: mpmath.besseli(order, value), x)
-        return gmpy2.sinh(x) if order else gmpy2.cosh(x)  # The same at zero, NaN and overflow.
+def _erfcx(x: Any) -> Any:
+    if x > 10:
+        return _series(lambda k: (0.5 - k) / (x * x)) / (x * gmpy2.sqrt(gmpy2.const_pi()))
+    return gmpy2.exp(x * x) * gmpy2.erfc(x)
 
-    return call
+
+def _bessel_i(order: int, x: Any) -> Any:
+    size = abs(x)
+    if not gmpy2.is_finite(x):
+        value = size
+    elif size < 32:
+        value = (size / 2) ** order * _series(lambda k: x * x / (4 * k * (k + order)))
+    else:
+        total = _series(lambda k: ((2 * k - 1) ** 2 - 4 * order) / (8 * k * size))
+        value = total * gmpy2.exp(size) / gmpy2.sqrt(2 * gmpy2.const_pi() * size)
+    return gmpy2.copy_sign(value, x) if order else value
 
 
 _NAMESPACE: dict[str, Any] = {name: getattr(gmpy2, name, None) for name in FUNCTIONS} | {
@@ -112,9 +116,10 @@ _NAMESPACE: dict[str, Any] = {name: getattr(gmpy2, name, None) for name in FUNCT
     "round": gmpy2.rint_round,
     "rint": lambda x: mpfr(float(np.rint(float(x)))),
     "nextafter": lambda x, y: mpfr(math.nextafter(x, y)),
+    "logb": lambda x: gmpy2.get_exp(x) - 1 if gmpy2.is_regular(x) else gmpy2.log2(abs(x)),
     "lgamma": lambda x: gmpy2.lgamma(x)[0],
     "erfinv": _erfinv,
     "erfcx": _erfcx,
-    "i0": _bessel_i(0),
-    "i1": _bessel_i(1),
+    "i0": partial(_bessel_i, 0),
+    "i1": partial(_bessel_i, 1),
 }

@@ -1,23 +1,30 @@
 """The GPU's judge against NumPy's, and what only a GPU can show."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from kernels.catalogue import TRITON
 from kernels.check import check
 from kernels.compile import compile_scope
+from kernels.dtypes import BF16, FP32, FP64
 from kernels.executors import survey
 from kernels.executors.base import counted_inputs
 from kernels.executors.cpu import Cpu
+from kernels.formula import translate
+from kernels.judge import reference
 from kernels.judge.bits import decode
-from kernels.judge.device import judge_task
+from kernels.judge.device import judge_task, shared_source
 from kernels.judge.host import judge
 from kernels.judge.inputs import sample
 from kernels.judge.question import Question
 from kernels.judge.rule import differs
 from kernels.judge.tally import BAND_BITS, Tally
-from kernels.lowering import Kernel
+from kernels.lowering import Kernel, Probe, Source
 from kernels.plan import contract_of, op_of, plan
-from kernels.probe.build import build, file_store
+from kernels.probe.build import build, build_own, file_store
+from kernels.probe.template import probe_task
 from kernels.scope import Scope
 from kernels.selftest import self_test
 from kernels.signature import Signature
@@ -68,6 +75,33 @@ def test_both_forms_of_the_rule_give_equal_counts(native, op, dtype, after, befo
             getattr(on_gpu, table)[BANDS], getattr(on_cpu, table)[BANDS], table
         )
     np.testing.assert_allclose(on_gpu.worst[BANDS], on_cpu.worst[BANDS], rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.gpu
+def test_the_gpus_references_agree_with_numpys(native):
+    """Each formula is compiled as the judge has it, and run on fp32 inputs held in fp64."""
+    ops = {
+        op.contract.reference: op for op in TRITON.values() if "bf16" in op.dtypes and op.arity < 3
+    }
+    probe = Probe(op="", dtype="fp64", target=native.target, form="scalar")
+    sources = (Source(expression=translate(each), preamble=shared_source()) for each in ops)
+    tasks = [
+        probe_task(replace(op, result=None), probe, source)
+        for op, source in zip(ops.values(), sources, strict=True)
+    ]
+    for (formula, op), kernel in zip(ops.items(), build_own(tasks), strict=True):
+        dtype = FP32 if op.arity == 1 else BF16
+        operands = [decode(each, dtype) for each in sample(Signature(dtype, op.arity, dtype))]
+        program = native.executor.load(kernel, file_store(), TARGETS[native.target])
+        inputs = [each.view(np.uint64) for each in operands]
+        theirs = native.executor.run(program, Signature(FP64, op.arity, FP64), inputs).view(
+            np.float64
+        )
+        ours = reference.evaluate(formula, operands, dtype)
+        inside = reference.evaluate(op.contract.domain or "1", operands, dtype) != 0
+        theirs, ours = (np.clip(each[inside], -1e60, 1e60) for each in (theirs, ours))
+        slack = op.contract.absolute / 100 + 1e-60
+        np.testing.assert_allclose(theirs, ours, rtol=1e-9, atol=slack, err_msg=formula)
 
 
 @pytest.mark.gpu

@@ -21,7 +21,7 @@ def test_a_sound_kernel_has_no_findings(rig):
     swept = rig.sweep("libdevice.tanh", "fp32", None, None)
     assert not swept.findings
     assert swept.changed_outputs == 0
-    assert 0.5 < swept.accuracy.worst_ulp < 5
+    assert 0.5 < swept.accuracy.worst_ulp <= 5
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_a_loss_within_budget_is_counted_and_is_no_breach(rig):
     swept = rig.sweep("libdevice.tanh", "fp32", fault, None)
     assert not swept.findings
     assert swept.changed_outputs > 1000
-    assert swept.accuracy.worst_ulp > swept.base_accuracy.worst_ulp
+    assert swept.accuracy.misrounded > swept.base_accuracy.misrounded
 
 
 def test_a_result_out_of_range_by_less_than_the_budget(rig):

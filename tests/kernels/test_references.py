@@ -13,6 +13,7 @@ from kernels.formula import FUNCTIONS, OPERANDS, translate
 from kernels.judge import reference, wide
 from kernels.judge.bits import decode, encode
 from kernels.judge.inputs import sample, special_values
+from kernels.judge.shortcuts import HUGE, TINY, shortcuts
 from kernels.signature import Signature
 
 CONTRACTS = {op.contract.reference: op for op in (*TRITON.values(), *ATEN.values())}
@@ -48,6 +49,17 @@ def test_fp64_reference_agrees_with_mpfr(formula):
         assert (np.signbit(ours[zeros]) == np.signbit(true[zeros])).all()
 
 
+@pytest.mark.parametrize("formula", [each for each in CONTRACTS if any(shortcuts(each))])
+def test_a_shortcut_is_the_true_value_in_fp64(formula):
+    (x,) = some_inputs(FP32, 1, 500)
+    x = np.concatenate([x, [TINY * 0.999, -TINY * 0.999, HUGE, -HUGE]])
+    ranges = (abs(x) < TINY, (abs(x) >= HUGE) & np.isfinite(x))
+    for shortcut, inside in zip(shortcuts(formula), ranges, strict=True):
+        if shortcut:
+            true = encode(wide.compute(formula, [x[inside]]), FP64)
+            assert (encode(reference.evaluate(shortcut, [x[inside]], FP32), FP64) == true).all()
+
+
 MPMATH = {
     "erfinv": mpmath.erfinv,
     "erfcx": lambda x: mpmath.exp(x * x) * mpmath.erfc(x),
@@ -62,7 +74,9 @@ MPMATH = {
 @pytest.mark.parametrize("name", MPMATH)
 def test_wide_reference_has_more_bits_than_fp64(name):
     points = [1e-300, 1e-9, 0.3, -0.3, 0.75, -0.999999, 1 - 2**-53]
-    points += {"erfinv": [], "erfcx": [-20.0, 30.0, 1001.0, 1e9]}.get(name, [3.0, 700.0])
+    points += {"erfinv": [], "erfcx": [-20.0, 9.9, 10.1, 1001.0, 1e9]}.get(
+        name, [3.0, 31.9, 32.1, 700.0]
+    )
     values = wide.compute(f"{name}(x)", [np.array(points)])
     with mpmath.workprec(300):
         for point, value in zip(points, values, strict=True):
