@@ -212,13 +212,23 @@ def test_leaves_to_a_person(repo, case):
     assert (result.outcome, result.methods, result.commit) == ("conflict", [], None)
 
 
-def test_lines_that_the_branch_merely_has_in_an_older_form_can_go(repo):
-    versions = numbered(5, l3="line 3 reworded"), numbered(5), numbered(5, l3=None)
+@pytest.mark.parametrize(
+    ("ours", "base", "theirs"),
+    [
+        (numbered(5), numbered(5, l3="line 3 reworded"), numbered(5, l3=None)),
+        ("numpy==1.9.0\n", "numpy==1.9.2\n", "numpy==1.10.0\n"),
+    ],
+    ids=["removed", "version raised"],
+)
+def test_an_older_form_gives_way_unless_the_branch_chose_it(make_repo, ours, base, theirs):
+    versions = [{"f": text} for text in (base, ours, theirs)]
+    repo = make_repo("drifted")
 
-    result = picked(repo, *({"f": text} for text in versions), drift=True)
+    result = picked(repo, *versions, drift=True)
 
     assert result.methods == ["older form replaced"]
-    assert repo.read(result.commit, "f") == numbered(5, l3=None).encode()
+    assert repo.read(result.commit, "f") == theirs.encode()
+    assert picked(make_repo("edited"), *versions).outcome == "conflict"
 
 
 def test_a_name_that_only_upstream_defines_stops_a_proposal(repo):

@@ -1,5 +1,6 @@
 """Merges the three versions of one text file, where git would not."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -20,6 +21,7 @@ from app.git.proposals.methods import Method, UnresolvedError
 from app.git.proposals.tokens import merge_tokens
 
 _SAME_CODE = 0.7
+_VERSION = re.compile(r"\d+(?:\.\d+){2,}")
 
 
 class Stray(NamedTuple):
@@ -81,6 +83,8 @@ class TextMerge:
             return Method.OLDER_FORM, reindent(theirs, first_text(base), first_text(ours))
         if theirs and (merged := merge_tokens(was, has, now, drifted=drifted)):
             return Method.TOKENS, split_lines(merged)
+        if drifted and _raises_version(was, has, now):
+            return Method.OLDER_FORM, theirs
         adds_items = only_inserts and is_list([*ours, *theirs])
         if adds_items and (joined := join_insertions(ours, inserted)):
             return Method.INSERTIONS, joined
@@ -102,6 +106,17 @@ class TextMerge:
             else:
                 self.strays.append(Stray(edit, not edit.new or not (removed_here or stands_alone)))
         return kept
+
+
+def _raises_version(base: str, ours: str, theirs: str) -> bool:
+    """Whether the three differ only in version numbers, and the fix's are the highest."""
+    if len({_VERSION.sub("", text) for text in (base, ours, theirs)}) > 1:
+        return False
+    was, has, now = (
+        [tuple(map(int, found.split("."))) for found in _VERSION.findall(text)]
+        for text in (base, ours, theirs)
+    )
+    return now > max(was, has)
 
 
 def _follow_indent(base: Sequence[str], edits: list[Edit], others: list[Edit]) -> Iterator[Edit]:
