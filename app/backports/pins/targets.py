@@ -51,13 +51,23 @@ def target_of(session: Session, link: Link) -> Target | None:
     commit = next(each for each in ahead if each in wanted)
     if not wanted <= set(_between(repo, link.commit, commit)):
         commit = source.tip
-    ours = {c for b in backports if b.landed for c in _between(repo, b.base or b.landed, b.landed)}
+    ours = {each for backport in backports for each in _commits_of(repo, backport)}
     others = [each for each in only_in(link.pinned, commit, link.commit) if each not in ours]
     return Target(link, commit, backports, others, _obstacle(link, commit))
 
 
 def _between(repo: Repository, old: str, new: str) -> list[str]:
     return repo.text("rev-list", "--topo-order", f"{old}..{new}").split()
+
+
+def _commits_of(repo: Repository, backport: Backport) -> list[str]:
+    """What it landed as. Other people's commits may lie between those and its base."""
+    base, candidate, landed = backport.base, backport.candidate, backport.landed
+    if not (base and candidate and landed):
+        return [landed] if landed else []
+    own = {(c.author, c.message) for c in repo.commits(_between(repo, base, candidate))}
+    since = repo.commits(_between(repo, base, landed))
+    return [landed, *(c.sha for c in since if (c.author, c.message) in own)]
 
 
 def _on_branch(session: Session, source: Branch, commits: list[str]) -> list[Backport]:

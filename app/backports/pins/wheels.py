@@ -70,9 +70,9 @@ class Wheels:
         mine = select(Upload).filter_by(project=self._project.name).order_by(Upload.id.desc())
         with reading() as session:
             uploads = session.scalars(mine.filter_by(commit=commit)).all()
-            if not uploads and session.scalars(mine.limit(1)).first():
+            if not uploads and (newest := session.scalars(mine.limit(1)).all()):
                 alike = mine.filter_by(inputs=self.inputs(commit)).limit(_UPLOADS_COMPARED)
-                uploads = session.scalars(alike).all()
+                uploads = session.scalars(alike).all() or newest
         yield from ((upload.commit, upload) for upload in uploads if upload.file.exists())
 
     def _released_from(self, name: str) -> str:
