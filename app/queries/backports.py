@@ -111,7 +111,7 @@ def describe_backport(session: Session, backport: Backport) -> BackportDetail:
 def diff_of(session: Session, backport_id: int) -> Diff:
     backport = find(session, Backport, backport_id)
     fix, base, candidate = backport.fix, backport.base, backport.candidate
-    if not (base and candidate):
+    if not (base and candidate) or backport.origin == "conflict":
         raise ConflictError(f"This backport has no candidate, as its state is {backport.state}.")
     repo = _repository(backport)
     patch = patches.patch(repo, base, candidate)

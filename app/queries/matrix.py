@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Row, Select, Text, cast, exists, or_, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.backports.models import Backport, Branch, Fix
 from app.backports.states import NEEDS_PERSON, OPEN, State
+from app.db import engine
 from app.queries.reading import Line, Page, Paging, View
 from app.queries.records import FixSummary
 from app.tracking.models import Presence
@@ -26,12 +27,6 @@ Show = Literal[
     "dismissed",
 ]
 CellState = State | Literal["likely", "missing", "reverted", "dismissed"]
-
-_BACKPORT_STATES: dict[str, frozenset[State]] = {
-    "needs_you": NEEDS_PERSON,
-    "open": OPEN,
-    **{state: frozenset({state}) for state in (State.APPROVED, State.REJECTED, State.MERGED)},
-}
 
 
 class FixFilter(Paging):
@@ -82,7 +77,7 @@ def list_fixes(session: Session, wanted: FixFilter) -> Page[FixRow]:
     ids = [branch.id for branch in branches]
     matching = _matching(wanted, ids).order_by(Fix.id.desc()).limit(wanted.limit + 1)
     after = matching.where(Fix.id < wanted.last_id) if wanted.cursor else matching
-    urgent = Fix.id.in_(_with_backport(NEEDS_PERSON, ids))
+    urgent = _has_cell("needs_you", ids)
     found: list[Fix] = []
     if not wanted.cursor or wanted.cursor.startswith("!"):
         found += session.scalars(after.where(urgent))
@@ -150,8 +145,11 @@ def _matching(wanted: FixFilter, branch_ids: Sequence[int]) -> Select[Fix]:
 
 
 def _mentions(word: str) -> ColumnElement[bool]:
+    # SQLite's LIKE ignores case already, and lowering each text first doubles a search's time.
+    contains = "contains" if engine().dialect.name == "sqlite" else "icontains"
     places = [
-        column.icontains(word, autoescape=True) for column in (Fix.subject, Fix.author, Fix.ticket)
+        getattr(column, contains)(word, autoescape=True)
+        for column in (Fix.subject, Fix.author, Fix.ticket)
     ]
     if re.fullmatch(r"[0-9a-fA-F]{7,64}", word):
         places.append(cast(Fix.commits, Text).contains(f'"{word.lower()}'))
@@ -159,15 +157,27 @@ def _mentions(word: str) -> ColumnElement[bool]:
 
 
 def _has_cell(show: Show, branch_ids: Sequence[int]) -> ColumnElement[bool]:
-    if show in _BACKPORT_STATES:
-        return Fix.id.in_(_with_backport(_BACKPORT_STATES[show], branch_ids))
-    cells = select(Presence.fix_id).where(Presence.branch_id.in_(branch_ids))
-    if show == "dismissed":
-        return Fix.id.in_(cells.where(Presence.dismissed_at.is_not(None)))
+    """Rare cells are listed first. For those that pile up, each fix is asked in turn."""
+    cells = select(Presence.fix_id).where(_on(Presence.branch_id, branch_ids))
+    match show:
+        case "needs_you":
+            return Fix.id.in_(_with_backport(NEEDS_PERSON, branch_ids))
+        case "open":
+            return Fix.id.in_(_with_backport(OPEN, branch_ids))
+        case "dismissed":
+            return Fix.id.in_(cells.where(Presence.dismissed_at.is_not(None)))
+        case "approved" | "rejected" | "merged":
+            backports = _with_backport([State(show)], branch_ids)
+            return backports.where(Backport.fix_id == Fix.id).exists()
     return cells.where(Presence.fix_id == Fix.id, lacking(show)).exists()
 
 
-def _with_backport(states: frozenset[State], branch_ids: Sequence[int]) -> Select[int]:
+def _with_backport(states: Collection[State], branch_ids: Sequence[int]) -> Select[int]:
     return select(Backport.fix_id).where(
-        Backport.state.in_(states), Backport.branch_id.in_(branch_ids)
+        Backport.state.in_(states), _on(Backport.branch_id, branch_ids)
     )
+
+
+def _on(column: InstrumentedAttribute[int], branch_ids: Sequence[int]) -> ColumnElement[bool]:
+    # Adding zero keeps SQLite off the branch's index, which selects nearly every row.
+    return (column + 0).in_(branch_ids)

@@ -53,8 +53,9 @@ def name(lowering: LoweringReport) -> str:
 
 def basis(lowering: LoweringReport) -> str:
     """Evidence and coverage, such as `emulated, sampled`."""
-    swept = lowering.coverage != "none"
-    return f"{lowering.evidence}, {lowering.coverage}" if swept else lowering.evidence
+    if lowering.coverage != "none":
+        return f"{lowering.evidence}, {lowering.coverage}"
+    return lowering.evidence if lowering.fingerprint else "no code"
 
 
 def extent(finding: Finding) -> str:

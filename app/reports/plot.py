@@ -4,12 +4,14 @@ import math
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from kernels.report import Band, Finding, Kind, LoweringReport
 
 WIDTH, HEIGHT = 960, 330
 LEFT, RIGHT, TOP, BOTTOM = 84, 940, 34, 236
 _MIDDLE = (LEFT + RIGHT) / 2
+_COLUMN = 3
 _ZERO_GAP = 8
 """Half the room that zero takes between the two logarithmic halves of the x axis."""
 
@@ -90,7 +92,7 @@ class _Scale:
         for power in range(first * step, last * step + 1, step):
             ticks.append(Tick(self.x(10.0**power), _power_label(power)))
             ticks.append(Tick(self.x(-(10.0**power)), f"-{_power_label(power)}"))
-        return ticks
+        return sorted(ticks, key=lambda tick: tick.at)
 
     def y_ticks(self) -> list[Tick]:
         step = math.ceil(self.highest / 5)
@@ -124,21 +126,23 @@ def _power_label(power: int) -> str:
 
 
 def _path(bands: Sequence[Band], scale: _Scale) -> str:
-    """A step line, broken where a band has no finite result to measure."""
+    """A step line of the worst error in each column, broken where no result is finite."""
     steps: list[str] = []
     height = None
-    for band in bands:
-        if not band.worst_ulp and band.breaches.keys() & {"nan", "infinity"}:
+    for _, group in groupby(bands, key=lambda band: scale.x(band.low) // _COLUMN):
+        column = list(group)
+        worst = max(band.worst_ulp for band in column)
+        if not worst and all(band.breaches.keys() & {"nan", "infinity"} for band in column):
             height = None
             continue
-        y = scale.y(band.worst_ulp)
+        y = scale.y(worst)
         if height is None:
-            steps.append(f"M{scale.x(band.low)} {y}")
+            steps.append(f"M{scale.x(column[0].low)} {y}")
         elif y == height:
             steps.pop()
         else:
             steps.append(f"V{y}")
-        steps.append(f"H{scale.x(band.high)}")
+        steps.append(f"H{scale.x(column[-1].high)}")
         height = y
     return "".join(steps)
 

@@ -95,7 +95,6 @@ _add_decision("/backports/{record_id}/approve", backports.approve, bodies.Approv
 _add_decision("/backports/{record_id}/reject", backports.reject, bodies.Rejection)
 _add_decision("/backports/{record_id}/retry", backports.retry, bodies.Retry)
 _add_decision("/backports/{record_id}/cancel", backports.cancel, bodies.Cancellation)
-_add_decision("/backports/{record_id}/waive", backports.waive, bodies.Waiver)
 _add_decision("/backports/{record_id}/override", backports.override, bodies.Override)
 _add_decision("/verdicts/{record_id}/waive", verdicts.waive_verdict, bodies.Waiver)
 _add_decision("/verdicts/{record_id}/override", verdicts.override_verdict, bodies.Override)

@@ -51,8 +51,9 @@ def backport_page(request: Request, backport_id: Id) -> Response:
 
 @router.get("/backports/{backport_id}/diff")
 def diff_page(request: Request, backport_id: Id) -> Response:
-    backport = backports.get_backport(backport_id)
-    changes = backports.get_diff(backport_id) if backport.base and backport.candidate else None
+    backport, changes = backports.get_backport(backport_id), None
+    with suppress(ConflictError):
+        changes = backports.get_diff(backport_id)
     return render(request, "backport_diff.html", backport=backport, changes=changes)
 
 
@@ -74,9 +75,15 @@ def verdict_page(request: Request, verdict_id: Id) -> Response:
         latest = latest_verdict(session, verdict_id).id
         with suppress(ConflictError):
             report = report_of(session, verdict_id)
-    jobs = verdicts.get_verdict_jobs(verdict_id)
-    newer = latest if latest != verdict_id else None
-    return render(request, "verdict.html", verdict=verdict, report=report, jobs=jobs, newer=newer)
+    return render(
+        request,
+        "verdict.html",
+        verdict=verdict,
+        report=report,
+        blocking={(each.lowering, each.kind) for each in verdict.blockers},
+        jobs=verdicts.get_verdict_jobs(verdict_id),
+        newer=latest if latest != verdict_id else None,
+    )
 
 
 @router.get("/verdicts/{verdict_id}/report")
