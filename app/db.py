@@ -33,6 +33,10 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def storable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
+
+
 class UtcDateTime(TypeDecorator[datetime]):
     """An aware time. SQLite would hand back a naive one."""
 
@@ -44,6 +48,16 @@ class UtcDateTime(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class AnyText(TypeDecorator[str]):
+    """Text from outside may hold a NUL, or a path's bytes that are not UTF-8."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and storable(value)
 
 
 class Document(TypeDecorator[Any]):
@@ -74,7 +88,7 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map: ClassVar = {
-        str: Text,
+        str: AnyText,
         datetime: UtcDateTime,
         list[str]: JSON,
         dict[str, str]: JSON,

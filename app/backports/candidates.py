@@ -3,11 +3,12 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from app.backports.findings import describe
 from app.backports.models import Backport, Origin
 from app.backports.states import State
+from app.db import storable
 from app.git.edits import format_commit
 from app.git.merge import Merger
 from app.git.objects import Commit, Signature
@@ -45,6 +46,8 @@ def from_fix(repo: Repository, backport: Backport, base: str, siblings: Sequence
         return _checked(repo, base, start, "clean", None)
     committer = _committer(int(backport.created_at.timestamp()), tip)
     (picked,) = pick(repo, commits, [start], committer=committer, siblings=siblings)
+    conflicts = tuple(replace(each, path=storable(each.path)) for each in picked.conflicts)
+    picked = replace(picked, conflicts=conflicts)
     if picked.outcome is Outcome.PRESENT:
         if start != base:
             return _checked(repo, base, start, "clean", picked)

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from app.backports import decisions, journal, verdicts
-from app.backports.mirrors import mirror_of
+from app.backports.mirrors import contains, mirror_of
 from app.backports.models import Backport, Branch, Fix, Verdict
 from app.backports.rules import digest_of, project_of, rules_of
 from app.backports.states import GATED, ON_BRANCH, OPEN, State, Trigger, allows
@@ -30,8 +30,9 @@ def branch_moved(session: Session, branch: Branch, old_tip: str | None) -> None:
         return
     project = project_of(branch)
     repo = mirror_of(project).repo
-    if old_tip and not repo.is_ancestor(old_tip, branch.tip):
+    if old_tip and not contains(repo, branch.tip, old_tip):
         _recheck_landed(session, repo, branch)
+        old_tip = None  # What was true of it tells nothing about the new tip.
     moved = _where(session, Backport.branch == branch)
     restart(session, moved, f"{branch.name} moved to {branch.tip[:12]}.")
     _ask_again(session, repo, branch)
@@ -44,6 +45,10 @@ def branch_moved(session: Session, branch: Branch, old_tip: str | None) -> None:
 
 def rules_changed(session: Session, branch: Branch) -> None:
     journal.lock(session)
+    if branch.project not in config().projects:
+        branch.active = False
+        branch_moved(session, branch, branch.tip)
+        return
     branch.rules = digest_of(branch)
     tried_here = Backport.followers.any(branch=branch)
     for backport in _where(session, (Backport.branch == branch) | tried_here, GATED):
@@ -158,9 +163,9 @@ def restart(session: Session, backports: Iterable[Backport], reason: str) -> Non
 
 
 def _recheck_landed(session: Session, repo: Repository, branch: Branch) -> None:
+    history = set(repo.text("rev-list", branch.tip, "--").split())
     for backport in _where(session, Backport.branch == branch, ON_BRANCH):
-        seen_in = backport.landed or backport.base
-        if backport.fix.kind == "pick" and not (seen_in and repo.is_ancestor(seen_in, branch.tip)):
+        if (backport.landed or backport.base) not in history and backport.fix.kind == "pick":
             backport.approvals.clear()
             journal.move(session, backport, Trigger.LOSE, f"{branch.name} was force-pushed.")
 
@@ -168,7 +173,7 @@ def _recheck_landed(session: Session, repo: Repository, branch: Branch) -> None:
 def _ask_again(session: Session, repo: Repository, branch: Branch) -> None:
     followed = select(Verdict).filter_by(branch=branch).where(Verdict.follow_until.is_not(None))
     for old in session.scalars(followed).all():
-        has_landed = repo.is_ancestor(old.head, branch.tip)
+        has_landed = contains(repo, branch.tip, old.head)
         if has_landed and old.stage != "done":
             continue
         until, old.follow_until = old.follow_until, None
@@ -182,8 +187,10 @@ def _ask_again(session: Session, repo: Repository, branch: Branch) -> None:
 def _was_gated(session: Session, repo: Repository, branch: Branch, old_tip: str) -> bool:
     """Whether the tip has the very content of a candidate that passed against the old tip."""
     passed = select(Verdict.candidate).filter_by(branch=branch, base=old_tip, outcome="pass")
-    tip, *gated = repo.commits([branch.tip, *session.scalars(passed)])
-    return any(commit.tree == tip.tree for commit in gated)
+    tip, *gated = repo.objects(
+        f"{each}^{{tree}}" for each in (branch.tip, *session.scalars(passed))
+    )
+    return tip in gated
 
 
 def _audit(session: Session, branch: Branch) -> None:

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import get_args
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.backports.findings import KINDS
 from app.backports.mirrors import mirror_of
 from app.backports.models import Fix
 from app.config.file import config
@@ -23,7 +25,14 @@ from app.github.references import commit_in_url, pull_reference
 from app.operations.limits import MAX_COMMITS
 from app.tracking import presence, refresh
 from kernels.cache import digest
+from kernels.dtypes import DTYPES
 from kernels.errors import InputError
+from kernels.flags import FLAG_SETS
+from kernels.lowering import Form
+from kernels.plan import _require as require_known
+from kernels.plan import ops_of
+from kernels.scope import Frontend
+from kernels.targets import TARGETS
 
 _HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 
@@ -108,6 +117,16 @@ def find_need(project: Project, text: str) -> int | Named:
         if reference and any(reference.is_in(each) for each in repositories if each):
             return find(other, [text])
     return find(project, [text])
+
+
+def checked_selector(text: str) -> str:
+    """What a fix says that it repairs. A misspelt word could never be taken back."""
+    words = [word.strip() for word in text.split("/") if word.strip()]
+    lowerings = (project.lowerings for project in config().projects.values())
+    custom = tuple(op for each in lowerings if each for op in each.custom_ops)
+    known = {*ops_of("file", custom), *DTYPES, *TARGETS, *FLAG_SETS, *KINDS}
+    require_known("lowering", words, known.union(get_args(Frontend), get_args(Form)))
+    return "/".join(words)
 
 
 def ensure(session: Session, project: Project, commits: Sequence[Commit]) -> Fix:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy.orm import Session
 
-from app.backports import candidates, decisions, findings, journal, verdicts
+from app.backports import candidates, decisions, findings, journal, setbacks, verdicts
 from app.backports.mirrors import mirror_of
 from app.backports.models import Verdict, Work
 from app.backports.pins.checks import pin_problems
@@ -19,11 +19,16 @@ from app.git.patches import conflict_markers
 from app.jobs.judging import Pending, judge
 from app.jobs.store import artifact_store
 from kernels.cache import digest
-from kernels.errors import CherrygateError, UnavailableError
+from kernels.errors import UnavailableError
 from kernels.report import Report
 from kernels.report import Verdict as Outcome
 from workers.jobs import CompileJob
 from workers.logs import log_context
+
+
+@dataclass(frozen=True)
+class _Setback:
+    cause: str
 
 
 @dataclass
@@ -34,7 +39,7 @@ class _Prepared:
     pins: dict[str, str] = field(default_factory=dict)
     edits: list[str] = field(default_factory=list)
     pin_problems: list[str] = field(default_factory=list)
-    result: Work | Report | tuple[Outcome, str] = (
+    result: Work | _Setback | Report | tuple[Outcome, str] = (
         "pass",
         "The project has no lowerings, so nothing was compiled or swept.",
     )
@@ -70,8 +75,10 @@ def _prepare(verdict: Verdict) -> _Prepared:
         prepared.pins = read_pins(project, prepared.candidate)
         if lowerings := rules_of(verdict.branch).lowerings:
             prepared.result = _work(project, lowerings, verdict, prepared.candidate)
-    except CherrygateError as error:
-        prepared.result = Report(toolchain="none", problems=(str(error),))
+    except Exception as error:
+        cause = setbacks.explain(error)
+        final = setbacks.is_final(error, verdict.updated_at)
+        prepared.result = Report(toolchain="none", problems=(cause,)) if final else _Setback(cause)
     return prepared
 
 
@@ -93,21 +100,25 @@ def _examine(project: Project, base: str, prepared: _Prepared) -> bool:
 
 
 def _work(project: Project, lowerings: Lowerings, verdict: Verdict, candidate: str) -> Work:
-    def job(commit: str, pins: dict[str, str]) -> CompileJob:
-        recipe = resolve(project, commit, pins).recipe
-        return CompileJob(recipe=recipe, scope=lowerings.scope, table=table(commit))
-
-    def table(commit: str) -> str | None:
-        if not lowerings.table:
+    def job(commit: str, pins: dict[str, str]) -> CompileJob | None:
+        table = (
+            mirror_of(project).repo.read_file(commit, lowerings.table) if lowerings.table else None
+        )
+        if lowerings.table and table is None:
             return None
-        content = mirror_of(project).repo.read_file(commit, lowerings.table)
-        if content is None:
-            raise UnavailableError(f"{commit[:12]} has no {lowerings.table}, its lowerings' table.")
-        return artifact_store().put(content)
+        return CompileJob(
+            recipe=resolve(project, commit, pins).recipe,
+            scope=lowerings.scope,
+            table=None if table is None else artifact_store().put(table),
+        )
 
+    if not (after := job(candidate, verdict.trial_pins)):
+        raise UnavailableError(
+            f"{candidate[:12]} has no {lowerings.table}, the table of lowerings."
+        )
     policy = rules_of(verdict.branch).policy
     return Work(
-        candidate=job(candidate, verdict.trial_pins),
+        candidate=after,
         base=job(verdict.base, verdict.base_trial_pins) if verdict.base else None,
         # A GPU tries every input unasked, and a CPU's long run could not satisfy a native policy.
         exhaustive=policy.coverage == "exhaustive" and policy.evidence == "emulated",
@@ -120,6 +131,9 @@ def _begin(session: Session, verdict: Verdict, prepared: _Prepared) -> None:
     if isinstance(prepared.result, Work):
         verdict.work = prepared.result
         verdicts.enter(session, verdict, "compiling")
+    elif isinstance(prepared.result, _Setback):
+        summary = f"It will be tried again. {prepared.result.cause}"
+        verdicts.enter(session, verdict, "queued", summary)
     else:
         _finish(session, verdict, prepared.result)
 

@@ -53,6 +53,7 @@ def note(
     session: Session, backport: Backport, action: str, detail: str, *, actor: str = SERVICE
 ) -> None:
     """Add to the event log, and have GitHub show the backport as it now is."""
+    backport.stalled_at = None
     session.flush()
     session.add(
         Event(

@@ -1,14 +1,29 @@
 """Each project's mirror, with the credentials for its remotes."""
 
+from functools import lru_cache
+from pathlib import Path
+
+from app.config.file import config
 from app.config.project import Project
 from app.git.mirror import Mirror
+from app.git.repository import Repository
 from app.github.client import Client
 from app.settings import settings
 
 
 def mirror_of(project: Project) -> Mirror:
-    def credentials() -> dict[str, str]:
-        return Client(project.github).git_environment() if project.github else {}
+    return _open(settings().folder("mirrors"), project.name, project.fork, project.upstream)
 
-    path = settings().folder("mirrors") / f"{project.name}.git"
-    return Mirror(path, project.fork, project.upstream, env=credentials)
+
+def contains(repo: Repository, tip: str, commit: str) -> bool:
+    """False also for a commit that the mirror lacks, as one made after a restore may."""
+    return repo.call("merge-base", "--is-ancestor", commit, tip).returncode == 0
+
+
+@lru_cache(maxsize=64)
+def _open(folder: Path, name: str, fork: str, upstream: str | None) -> Mirror:
+    def credentials() -> dict[str, str]:
+        github = config().project(name).github
+        return Client(github).git_environment() if github else {}
+
+    return Mirror(folder / f"{name}.git", fork, upstream, env=credentials)

@@ -191,6 +191,8 @@ class Backport(Base):
 
     version: Mapped[int] = mapped_column(default=0)
     """Counts transitions, so that work begun before one is not recorded after it."""
+    stalled_at: Mapped[datetime | None]
+    """Since when its next step has kept failing."""
     created_at: Mapped[datetime] = mapped_column(default=now)
     updated_at: Mapped[datetime] = mapped_column(default=now)
 

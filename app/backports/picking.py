@@ -1,21 +1,24 @@
 """The first stage of a backport: wait for what it needs, make a candidate, start its verdicts."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlalchemy.orm import Session
 
-from app.backports import candidates, changes, decisions, fixes, journal, verdicts
+from app.backports import candidates, changes, decisions, fixes, journal, targets, verdicts
 from app.backports.candidates import Candidate
-from app.backports.mirrors import mirror_of
+from app.backports.mirrors import contains, mirror_of
 from app.backports.models import Backport, Branch, Fix
 from app.backports.pins.followers import followers
 from app.backports.pins.presence import pinned_has
 from app.backports.rules import project_of, rules_of
 from app.backports.states import ON_BRANCH, State, Trigger
+from app.config.file import config
 from app.db import reading, transaction
 from app.git.repository import Repository
 from app.tracking import presence
+from kernels.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Made:
 
 def make(backport_id: int) -> Made:
     """The slow part, which holds no lock."""
+    with reading() as session:
+        _await_followers(session.get_one(Backport, backport_id).branch.project)
     with reading() as session:
         backport = session.get_one(Backport, backport_id)
         branch = backport.branch
@@ -62,12 +67,20 @@ def record(made: Made) -> None:
             _announce(session, backport, made.candidate)
 
 
+def _await_followers(project: str) -> None:
+    """A project that pins this one may not have been fetched yet, and its branches count."""
+    for other in config().projects.values():
+        if other.lowerings and any(pin.project == project for pin in other.pins):
+            with suppress(InputError):
+                targets.find(other, [])
+
+
 def _candidate(backport: Backport, base: str) -> Candidate:
     repo = mirror_of(project_of(backport.branch)).repo
     head = backport.pushed_head
     theirs = head if head not in backport.written else None
     last = theirs or (backport.candidate if backport.origin != "conflict" else None)
-    if last and backport.candidate and repo.is_ancestor(last, base):
+    if last and backport.candidate and contains(repo, base, last):
         return Candidate(State.MERGED, commit=last)
     if unmet := list(unmet_needs(repo, backport, base)):
         return Candidate(State.BLOCKED, f"It needs {'; '.join(unmet)}.")
@@ -99,7 +112,7 @@ def unmet_needs(repo: Repository, backport: Backport, base: str) -> Iterator[str
 
 def _is_on(repo: Repository, fix: Fix, branch: Branch, tip: str) -> bool:
     return any(
-        each.state in ON_BRANCH and (not each.landed or repo.is_ancestor(each.landed, tip))
+        each.state in ON_BRANCH and (not each.landed or contains(repo, tip, each.landed))
         for each in fix.backports
         if each.branch is branch
     )

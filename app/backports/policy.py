@@ -9,7 +9,7 @@ from app.backports.findings import Breach, Judged, Standing
 from app.backports.models import CheckState, Origin
 from app.backports.states import State
 from app.config.policy import Policy
-from kernels.report import Report
+from kernels.report import LoweringReport, Report
 
 Check = CheckState | Literal["overridden"]
 
@@ -140,27 +140,29 @@ def _holds(facts: Facts) -> Iterator[tuple[str, str]]:
         if lost := findings.describe(findings.label(x) for x in lowerings if x.rounding_lost):
             hold = f"rounding {judged.follower}".strip()
             yield hold, f"A trade-off: {lost} stays in budget but is no longer correctly rounded."
-    if report := facts.verdicts[0].report:
-        yield from _unfixed(facts, report)
-    elif facts.policy.checks is None and not facts.policy.approvals:
+    reports = [judged.report for judged in facts.verdicts if judged.report]
+    if not reports and facts.policy.checks is None and not facts.policy.approvals:
         yield "untested", "Nothing tests this change. Approve it, or name `checks` in the policy."
+    yield from _unfixed(facts, [each for report in reports for each in report.lowerings])
 
 
-def _unfixed(facts: Facts, report: Report) -> Iterator[tuple[str, str]]:
+def _unfixed(facts: Facts, lowerings: Sequence[LoweringReport]) -> Iterator[tuple[str, str]]:
     """A fix must fix."""
-    if facts.edits and not any(lowering.changed for lowering in report.lowerings):
+    if facts.edits and lowerings and not any(each.changed for each in lowerings):
         yield (
             "no effect",
             f"It edits {findings.describe(facts.edits)} and has no effect: no lowering changes. "
             "Look for a version guard that is false on this branch.",
         )
     for selector in facts.repairs:
-        if problem := _unrepaired(selector, report, facts.audit):
+        if problem := _unrepaired(selector, lowerings, facts.audit):
             yield f"repairs {selector}", f"It says that it repairs {selector}, but {problem}."
 
 
-def _unrepaired(selector: str, report: Report, audit: Report | None) -> str | None:
-    named = [each for each in report.lowerings if findings.names(selector, each.key)]
+def _unrepaired(
+    selector: str, lowerings: Sequence[LoweringReport], audit: Report | None
+) -> str | None:
+    named = [each for each in lowerings if findings.names(selector, each.key)]
     if not named:
         return "the gate covers no such lowering"
     if not any(each.changed for each in named):

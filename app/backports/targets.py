@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.backports.mirrors import mirror_of
 from app.backports.models import Branch
 from app.config.project import Project
 from app.db import reading
@@ -15,9 +16,11 @@ from kernels.errors import InputError
 
 
 def find(project: Project, names: Sequence[str]) -> list[int]:
-    """The ids of the branches. It fetches before it calls one unknown."""
+    """The ids of the branches. It fetches if one is unknown, or is known to have moved."""
     with suppress(InputError), reading() as session:
-        return [branch.id for branch in matching(session, project.name, names)]
+        found, heads = matching(session, project.name, names), mirror_of(project).branches()
+        if all(heads.get(branch.name) == branch.tip for branch in found):
+            return [branch.id for branch in found]
     refresh.refresh(project)
     with reading() as session:
         return [branch.id for branch in matching(session, project.name, names)]

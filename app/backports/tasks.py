@@ -1,8 +1,6 @@
 """The tasks that move backports and verdicts on, and the pass that restarts what is overdue."""
 
-import logging
-from collections.abc import Callable, Sequence
-from datetime import timedelta
+from collections.abc import Sequence
 from functools import partial
 
 from filelock import FileLock
@@ -13,30 +11,22 @@ from app.backports import changes, gating, journal, picking, publishing, verdict
 from app.backports.models import Backport, Branch, Verdict
 from app.backports.pins import bumps
 from app.backports.rules import digest_of, rules_of
-from app.backports.states import GATED, OPEN, State, Trigger
+from app.backports.setbacks import attempt
+from app.backports.states import GATED, State
 from app.config.file import config
-from app.db import now, reading, transaction
-from app.git.mirror import PushRefusedError
-from app.git.repository import GitError
-from app.github.connection import OutageError
+from app.db import reading, transaction
 from app.queue import periodic, send, task
 from app.settings import settings
-from kernels.errors import CherrygateError
-
-PATIENCE = timedelta(minutes=15)
-"""How long a remote may stay out of reach before a backport fails."""
-
-log = logging.getLogger(__name__)
 
 
 @task
 def advance(backport_id: int) -> None:
     backport = _read(backport_id)
     if backport.state is State.PICKING:
-        _attempt(backport, lambda: picking.record(picking.make(backport_id)))
+        attempt(backport, lambda: picking.record(picking.make(backport_id)))
         backport = _read(backport_id)
     if publishing.wants_push(backport):
-        _attempt(backport, partial(publishing.push, backport))
+        attempt(backport, partial(publishing.push, backport))
     elif backport.state is State.APPROVED and rules_of(backport.branch).policy.auto_merge:
         send(merge, backport.branch_id)
 
@@ -50,7 +40,7 @@ def judge(verdict_id: int) -> None:
 def merge(branch_id: int) -> None:
     with FileLock(settings().folder("locks") / f"merge-{branch_id}"):
         if backport := publishing.next_to_merge(branch_id):
-            _attempt(backport, partial(publishing.merge, backport))
+            attempt(backport, partial(publishing.merge, backport))
 
 
 @task
@@ -67,21 +57,19 @@ def repair_bumps() -> None:
 
 @periodic()
 def repair() -> None:
-    with reading() as session:
-        branches = session.scalars(select(Branch).filter_by(active=True)).all()
-        changed = [branch.id for branch in branches if branch.rules != digest_of(branch)]
     with transaction() as session:
         journal.lock(session)
-        for branch in session.scalars(select(Branch).where(Branch.id.in_(changed))).all():
-            changes.rules_changed(session, branch)
+        for branch in session.scalars(select(Branch).filter_by(active=True)).all():
+            if branch.rules != digest_of(branch) or branch.project not in config().projects:
+                changes.rules_changed(session, branch)
         verdicts.supersede_unwanted(session)
     with reading() as session:
-        for verdict in session.scalars(
-            select(Verdict.id).where(Verdict.stage.in_(verdicts.UNFINISHED))
-        ):
-            send(judge, verdict)
-        for backport in session.scalars(select(Backport.id).where(_may_have_work(branches))):
-            send(advance, backport)
+        unfinished = select(Verdict.id).where(Verdict.stage.in_(verdicts.UNFINISHED))
+        for verdict_id in session.scalars(unfinished):
+            send(judge, verdict_id)
+        branches = session.scalars(select(Branch).filter_by(active=True)).all()
+        for backport_id in session.scalars(select(Backport.id).where(_may_have_work(branches))):
+            send(advance, backport_id)
 
 
 def _may_have_work(branches: Sequence[Branch]) -> ColumnElement[bool]:
@@ -99,23 +87,3 @@ def _may_have_work(branches: Sequence[Branch]) -> ColumnElement[bool]:
 def _read(backport_id: int) -> Backport:
     with reading() as session:
         return session.get_one(Backport, backport_id, options=[joinedload(Backport.branch)])
-
-
-def _attempt(seen: Backport, step: Callable[[], None]) -> None:
-    """An outage is shown and left to the repair pass. Any other error fails the backport."""
-    try:
-        step()
-    except CherrygateError as error:
-        log.warning("%s", error)
-        outage = isinstance(error, GitError | OutageError) and not isinstance(
-            error, PushRefusedError
-        )
-        with transaction() as session:
-            journal.lock(session)
-            backport = session.get_one(Backport, seen.id)
-            if backport.candidate != seen.candidate or backport.state not in OPEN:
-                return
-            if not outage or now() - backport.updated_at > PATIENCE:
-                journal.move(session, backport, Trigger.FAIL, f"{error} Mend that, then retry.")
-            elif backport.state in (State.PICKING, State.PUSHING):
-                backport.reason = f"It will be tried again. {error}"

@@ -1,14 +1,14 @@
 """The demo's upstream and fork: a kernel library whose release branches pin real compilers."""
 
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
+from app.demo.driver import Request
 from app.git.edits import commit_files, format_commit
 from app.git.objects import Signature
 from app.git.repository import Repository
 
-PINS = {"release/2.7": "3.3.1", "release/2.8": "3.4.0", "release/2.9": "3.5.1"}
+_PINS = {"release/2.7": "3.3.1", "release/2.8": "3.4.0", "release/2.9": "3.5.1"}
 
 _PIN = "triton_version.txt"
 _TABLE = "mathlib/lowerings.py"
@@ -29,12 +29,6 @@ if tuple(map(int, importlib.metadata.version("triton").split(".")[:2])) > (3, 6)
 """
 
 
-@dataclass(frozen=True)
-class Request:
-    commits: list[str]
-    branches: list[str]
-
-
 def create(folder: Path) -> list[Request]:
     """Write upstream.git and fork.git, and return the fixes to ask for."""
     upstream, fork = (Repository.create(folder / name) for name in ("upstream.git", "fork.git"))
@@ -47,7 +41,7 @@ def create(folder: Path) -> list[Request]:
     tip = upstream.text("hash-object", "-w", "-t", "commit", "--stdin", stdin=empty)
     tip = commit(tip, "Lower tanh and exp", {"README.md": _README, _TABLE: _LOWERINGS})
     releases = {}
-    for branch, version in PINS.items():
+    for branch, version in _PINS.items():
         tip = commit(tip, f"Pin Triton {version}", {_PIN: f"{version}\n".encode()})
         releases[f"refs/heads/{branch}"] = tip
 
@@ -62,7 +56,7 @@ def create(folder: Path) -> list[Request]:
     upstream.run("symbolic-ref", "HEAD", "refs/heads/main")
     upstream.run("push", "--quiet", str(fork.path), *releases)
     return [
-        Request([harmless], list(PINS)),
-        Request([fast], list(PINS)),
+        Request([harmless], list(_PINS)),
+        Request([fast], list(_PINS)),
         Request([pinned], ["release/2.9"]),
     ]

@@ -137,6 +137,7 @@ def upgrade() -> None:
         sa.Column("pull_number", sa.Integer),
         sa.Column("pull_url", sa.Text),
         sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("stalled_at", sa.DateTime(timezone=True)),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
         sa.UniqueConstraint("fix_id", "branch_id"),

@@ -36,10 +36,10 @@ def ask_verdict(
     For a day it is gated again whenever the tip moves. `allowed` vouches for its code.
     """
     configured = config().project(project)
+    head = fixes.read_commits(configured, [commit.strip()])[-1]
     branch_id, *others = targets.find(configured, [branch])
     if others:
         raise InputError(f"{branch} matches several branches. Name one.")
-    head = fixes.read_commits(configured, [commit.strip()])[-1]
     allowed = allowed or fixes.have_landed(configured, [head.sha])
     journal.lock(session)
     onto = session.get_one(Branch, branch_id)

@@ -31,15 +31,17 @@ def request(
 ) -> Fix:
     """Ask for a fix on some branches, or on all. Asking again only adds what is new."""
     configured = config().project(project)
-    branch_ids = targets.find(configured, branches)
+    repairs = [fixes.checked_selector(each) for each in repairs if each.strip()]
     named = fixes.find(configured, refs)
     needed = [fixes.find_need(configured, text) for text in needs]
+    branch_ids = targets.find(configured, branches)
     journal.lock(session)
     fix = fixes.record(session, named)
     fix.ticket = (ticket or "").strip() or fix.ticket
-    fix.repairs = list(dict.fromkeys(filter(None, [*fix.repairs, *map(str.strip, repairs)])))
-    if any([fixes.add_need(fix, fixes.record(session, each)) for each in needed]):  # noqa: C419
-        changes.restart(session, fix.backports, "It needs another fix.")
+    fix.repairs = list(dict.fromkeys([*fix.repairs, *repairs]))
+    for each in needed:
+        if fixes.add_need(fix, fixes.record(session, each)):
+            changes.restart(session, fix.backports, "It needs another fix.")
     changes.fix_changed(session, fix)
     request_fix(session, actor, fix, [session.get_one(Branch, each) for each in branch_ids])
     tracking.nudge(session, configured.name)
