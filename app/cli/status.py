@@ -130,7 +130,7 @@ def _notes(row: Row, *, explain: bool) -> Iterator[str]:
 
 def _summary(rows: list[Row], branches: list[str], upstream: str | None) -> Iterator[str]:
     if not rows:
-        yield f"There is no commit to show: the branches have all that was asked of {upstream}."
+        yield "There is no such commit: either the branches lack none, or the choice is too narrow."
     elif len(rows) > 1:
         for name in branches:
             counts = Counter(row["branches"][name]["state"] for row in rows)

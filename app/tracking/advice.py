@@ -46,7 +46,7 @@ def _advice(session: Session, cells: ColumnElement[bool]) -> list[Advice]:
         .join(Fix, Fix.id == Sequel.sequel_id)
         .join(later, (later.fix_id == Fix.id) & (later.branch_id == Branch.id))
         .where(Presence.state.in_(["present", "likely"]), later.state == "missing")
-        .where(_is_open(later))
+        .where(Presence.commit.is_not(None), _is_open(later))
         .order_by(Presence.fix_id.desc(), Branch.rank, Fix.id)
     )
     gaps = here.where(Presence.state == "missing", Presence.gap, _is_open(Presence))

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, Index, text
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import ForeignKey, Index, func, text
+from sqlalchemy.orm import Mapped, column_property, mapped_column
 
 from app.db import Base
 
@@ -51,8 +51,8 @@ class Tracker(Base):
 
     project: Mapped[str] = mapped_column(primary_key=True)
     polled_at: Mapped[datetime | None]
-    problem: Mapped[str | None]
-    """Why the last pass failed."""
+    fetch_problem: Mapped[str | None] = mapped_column()
+    survey_problem: Mapped[str | None] = mapped_column()
     watched: Mapped[str | None]
     """The upstream commit up to which the watch rules have been applied."""
     rules: Mapped[str] = mapped_column(default="")
@@ -61,3 +61,5 @@ class Tracker(Base):
     tips: Mapped[dict[str, str]] = mapped_column(default=dict)
     last_fix_id: Mapped[int] = mapped_column(default=0)
     """Presence and sequels are up to date for these three."""
+    problem: Mapped[str | None] = column_property(func.coalesce(fetch_problem, survey_problem))
+    """Why the last passes failed."""

@@ -27,7 +27,7 @@ def since(project: Project, branch: Branch, tag: str | None) -> tuple[str | None
     if tag and tag not in tags:
         raise NotFoundError(f"The fork of {project.name} has no tag {tag!r}. Push it first.")
     upstream = refresh.upstream_tip(project)
-    shared = [upstream] if upstream and upstream != branch.tip else []
+    shared = [upstream] if upstream else []
     tag = tag or _newest_tag(mirror, branch.tip, shared)
     commits = list_commits(mirror.repo, branch.tip, [tags[tag]] if tag else shared)[::-1]
     index = Index(mirror.repo)

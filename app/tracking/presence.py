@@ -76,18 +76,18 @@ def store(session: Session, branch_id: int, cells: Mapping[int, Found]) -> None:
 
 def mark_gaps(session: Session, fix_ids: Collection[int]) -> None:
     """A fix that upstream reverted leaves no gap."""
-    columns = (Presence.fix_id, Presence.branch_id, Presence.state, Presence.gap, Fix.reverted_by)
-    query = select(*columns).select_from(Presence).join(Branch).join(Fix).order_by(Branch.rank)
+    columns = (Presence.fix_id, Presence.branch_id, Presence.gap, Presence.state, Presence.commit)
+    query = select(*columns).join(Branch).where(Presence.fix_id.in_(fix_ids), Branch.active)
+    reverted = select(Fix.id).where(Fix.id.in_(fix_ids), Fix.reverted_by.is_not(None))
+    exempt = set(session.scalars(reverted))
     by_fix = defaultdict(list)
-    for row in session.execute(query.where(Presence.fix_id.in_(fix_ids), Branch.active)):
+    for row in session.connection().execute(query.order_by(Branch.rank)):
         by_fix[row[0]].append(row)
     changed = [
-        {"fix_id": fix_id, "branch_id": branch_id, "gap": not was}
-        for rows in by_fix.values()
-        for (fix_id, branch_id, _, was, revert), gap in zip(
-            rows, gaps([row[2] for row in rows]), strict=True
-        )
-        if was != (gap and not revert)
+        {"fix_id": fix_id, "branch_id": row[1], "gap": not row[2]}
+        for fix_id, rows in by_fix.items()
+        for row, gap in zip(rows, gaps([(row[3], row[4]) for row in rows]), strict=True)
+        if row[2] != (gap and fix_id not in exempt)
     ]
     if changed:
         session.execute(update(Presence), changed)

@@ -23,9 +23,11 @@ def refresh(project: Project) -> None:
         heads = mirror.branches()
         _record_branches(session, project, heads)
         changes.heads_fetched(session, project, heads)
-    if project.upstream:
-        mirror.fetch("upstream")
-    send("app.tracking.tasks.survey", project.name)
+    try:
+        if project.upstream:
+            mirror.fetch("upstream")
+    finally:
+        send("app.tracking.tasks.survey", project.name)
 
 
 def upstream_tip(project: Project) -> str | None:

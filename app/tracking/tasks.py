@@ -31,18 +31,20 @@ def nudge(session: Session, project_name: str) -> None:
 @task
 def follow(project_name: str) -> None:
     _note(project_name, polled_at=now())
-    with _noting_problems(project_name):
+    with _noting(project_name, "fetch_problem"):
         refresh.refresh(config().project(project_name))
 
 
 @task
 def survey(project_name: str) -> None:
     project = config().project(project_name)
+    _note(project_name)
     # Two service processes would write over each other's newer answers.
-    with FileLock(settings().folder("locks") / project_name), _noting_problems(project_name):
-        _note(project_name)
+    with (
+        FileLock(settings().folder("locks") / project_name),
+        _noting(project_name, "survey_problem"),
+    ):
         surveying.survey(project)
-        _note(project_name, problem=None)
         mirror_of(project).tidy()
 
 
@@ -57,12 +59,15 @@ def poll() -> None:
 
 
 @contextmanager
-def _noting_problems(project_name: str) -> Iterator[None]:
+def _noting(project_name: str, column: str) -> Iterator[None]:
+    """A failure is shown on the dashboard until the same step succeeds. Polling tries again."""
+    problem = None
     try:
         yield
     except CherrygateError as error:
         log.warning("%s", error)
-        _note(project_name, problem=str(error))
+        problem = str(error)
+    _note(project_name, **{column: problem})
 
 
 def _note(project_name: str, **values: object) -> None:

@@ -158,7 +158,7 @@ class Matcher:
             return Evidence.ORIGIN
         claims = index.claims[fix]
         same_title = self._has_name(commit, claims.title)
-        if same_patch and same_title:
+        if same_patch and same_title and self._is_distinct(fix, commit):
             return Evidence.PATCH
         # A fork numbers its own pull requests, so a number alone says nothing.
         claimed = self._claimed[commit]
@@ -172,8 +172,14 @@ class Matcher:
         tally = self._contents.after(fix, commit)
         if not self._index.same_patch(fix, commit):
             return Evidence.CONTENT if tally.complete else None
-        distinct = self._index.lines[fix].size >= _DISTINCT_LINES
-        return Evidence.PATCH if tally.complete or (distinct and not tally.unmade) else None
+        titled = self._has_name(commit, self._index.claims[fix].title)
+        believed = (titled or self._is_distinct(fix, commit)) and not tally.unmade
+        return Evidence.PATCH if tally.complete or believed else None
+
+    def _is_distinct(self, fix: str, commit: str) -> bool:
+        """Whether an equal patch can hardly have gone to another place."""
+        index = self._index
+        return index.files[fix] == index.files[commit] or index.lines[fix].size >= _DISTINCT_LINES
 
     def _sign(self, fix: str, commit: str) -> Evidence | None:
         index = self._index

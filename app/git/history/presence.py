@@ -142,7 +142,8 @@ class _Branch:
         carriers = (
             (f, match.commit) for f in lacking for match in matches.get(f, ()) if match.strong
         )
-        self._contents.load(pair for pair in carriers if not self._index.same_patch(*pair))
+        files = self._index.files
+        self._contents.load((f, commit) for f, commit in carriers if files[f] != files[commit])
 
     def _in_doubt(self, absent: list[str], contained: list[str]) -> set[str]:
         """The fixes for which the files could contradict ancestry. Reading them for all would
@@ -223,7 +224,7 @@ class _Branch:
             # Where upstream itself had moved on from an edit, the branch lacks nothing.
             earlier = self._contents.at_tip([fix], self._base)[fix]
             undone = 0 if tally.made else tally.unmade - earlier.unmade
-        elif self._index.same_patch(fix, match.commit) or not self._left_out(fix, match.commit):
+        elif not self._left_out(fix, match.commit):
             undone = tally.unmade
         else:
             return Presence(
@@ -238,4 +239,5 @@ class _Branch:
         )
 
     def _left_out(self, fix: str, commit: str) -> bool:
-        return commit != fix and self._contents.after(fix, commit).unmade > 0
+        files = self._index.files
+        return files[fix] != files[commit] and self._contents.after(fix, commit).unmade > 0

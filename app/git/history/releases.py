@@ -13,7 +13,11 @@ def release_order(branch: str) -> tuple[bool, list[int], str]:
     return not numbers, numbers, branch
 
 
-def gaps(states: Sequence[str]) -> list[bool]:
-    """For a fix's states in release order: which branches lack it although an older one has it."""
-    first = states.index(State.PRESENT) if State.PRESENT in states else len(states)
-    return [place > first and state == State.MISSING for place, state in enumerate(states)]
+def gaps(cells: Sequence[tuple[str, str | None]]) -> list[bool]:
+    """From a fix's state and commit on each branch, in release order: which branches lack it
+    although an older one took it. With no commit, the older one may never have needed it."""
+    took = (
+        place for place, (state, commit) in enumerate(cells) if state == State.PRESENT and commit
+    )
+    first = next(took, len(cells))
+    return [place > first and state == State.MISSING for place, (state, _) in enumerate(cells)]

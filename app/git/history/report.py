@@ -1,6 +1,7 @@
 """The matrix of fixes by branches, as the document that `cherrygate status` prints."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 from app.git.history.presence import History, State
@@ -26,17 +27,19 @@ def status_rows(
     rows = []
     for fix in history.fixes:
         fate = fate_of.get(fix, uneventful)
-        states = [presence[name][fix].state for name in releases]
-        having = [name for name in branches if presence[name][fix].state.may_have]
-        lost = [name for name, gap in zip(releases, gaps(states), strict=True) if gap]
+        cells = {name: found[fix] for name, found in presence.items()}
+        having = [name for name, cell in cells.items() if cell.state.may_have and cell.commit]
+        lost = compress(
+            releases, gaps([(cells[name].state, cells[name].commit) for name in releases])
+        )
         rows.append(
             {
                 "commit": fix,
                 "subject": history.index.summaries[fix].subject,
                 "reverted_upstream": fate.reverted,
-                "branches": {name: found[fix]._asdict() for name, found in presence.items()},
+                "branches": {name: cell._asdict() for name, cell in cells.items()},
                 "reverted_by": fate.reverted_by,
-                "gaps": [] if fate.reverted else lost,
+                "gaps": [] if fate.reverted else list(lost),
                 "sequels": [
                     {
                         "kind": kind,
