@@ -1,6 +1,8 @@
 """Loads and stores of a vector, one lane at a time."""
 
-from kernels.emulate.code import POINTER, Value, storage
+import math
+
+from kernels.emulate.code import POINTER, Value, storage, width
 from kernels.emulate.syntax import Type
 
 _LOAD_IF = """
@@ -45,4 +47,6 @@ def _addresses(start: Value, type: Type) -> list[Value]:
 def _places(start: Value, type: Type, alignment: int) -> list[str]:
     """The first lane keeps the vector's alignment, by which a host can join them again."""
     first, *rest = _addresses(start, type)
+    # Triton 3.2 claims 16 bytes for shorter vectors too. That is false, and a CPU would fault.
+    alignment = math.gcd(alignment, width(type.element) * type.lanes // 8)
     return [f"{first}, align {alignment}", *map(str, rest)]

@@ -61,6 +61,11 @@ def test_exp_loses_accuracy_where_the_assembly_fuses_inside_it(compiled, version
     assert (report.accuracy.worst_ulp < 1) if accurate else (report.accuracy.worst_ulp > 40)
 
 
+def test_an_alignment_that_a_release_overstates_is_harmless(compiled):
+    report = check(*compiled("3.2.0", ("libdevice.j1",), ("fp16",)), None)
+    assert [each.inputs for each in report.lowerings] == [1 << 16] * 2
+
+
 def test_flag_sets_reach_the_emulator(compiled):
     flag_sets = ("default", "flush-subnormals", "no-fusion")
     scope, artifacts = compiled("3.5.1", ("libdevice.exp",), flag_sets=flag_sets)
