@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
 from app.backports.models import Backport, Branch, Fix
 from app.backports.states import ON_BRANCH
@@ -17,6 +17,12 @@ _TEXTS = {
     "follow_up": "{branch} has this fix, but not its follow-up: {subject}",
     "gap": "An older branch has this fix, so an upgrade to {branch} would lose it.",
 }
+_LANDED = select(Backport.id).where(
+    Backport.fix_id == Presence.fix_id,
+    Backport.branch_id == Presence.branch_id,
+    Backport.state.in_(ON_BRANCH),
+)
+_OPEN = Presence.dismissed_at.is_(None) & ~_LANDED.exists()
 
 
 class Advice(NamedTuple):
@@ -29,40 +35,39 @@ class Advice(NamedTuple):
 
 
 def for_fixes(session: Session, fix_ids: Collection[int]) -> list[Advice]:
-    return _advice(session, Presence.fix_id.in_(fix_ids))
+    sequels = _sequels(session, Sequel.fix_id.in_(fix_ids))
+    return sequels + _gaps(session, Presence.fix_id.in_(fix_ids))
 
 
 def for_branch(session: Session, branch: Branch) -> list[Advice]:
-    return _advice(session, Presence.branch_id == branch.id)
-
-
-def _advice(session: Session, cells: ColumnElement[bool]) -> list[Advice]:
-    """Sequels first, and the newest fix first within each kind."""
-    here = select(Presence.fix_id, Branch.id, Branch.name).join(Branch).where(cells, Branch.active)
-    later = aliased(Presence)
-    sequels = (
-        here.add_columns(Sequel.kind, Fix.id, Fix.subject)
-        .join(Sequel, Sequel.fix_id == Presence.fix_id)
-        .join(Fix, Fix.id == Sequel.sequel_id)
-        .join(later, (later.fix_id == Fix.id) & (later.branch_id == Branch.id))
-        .where(Presence.state.in_(["present", "likely"]), later.state == "missing")
-        .where(Presence.commit.is_not(None), _is_open(later))
-        .order_by(Presence.fix_id.desc(), Branch.rank, Fix.id)
+    return _sequels(session, Branch.id == branch.id) + _gaps(
+        session, Presence.branch_id == branch.id
     )
-    gaps = here.where(Presence.state == "missing", Presence.gap, _is_open(Presence))
+
+
+def _sequels(session: Session, chosen: ColumnElement[bool]) -> list[Advice]:
+    """Sequels are few and cells are many, so cells are only ever looked up by their key."""
+    cell = select(Presence.fix_id).where(Presence.branch_id == Branch.id)
+    took = cell.where(Presence.fix_id == Sequel.fix_id, Presence.commit.is_not(None))
+    lacks = cell.where(Presence.fix_id == Sequel.sequel_id, Presence.state == "missing", _OPEN)
+    query = (
+        select(Sequel.kind, Sequel.fix_id, Branch.id, Fix.id, Branch.name, Fix.subject)
+        .select_from(Sequel)
+        .join(Fix, Fix.id == Sequel.sequel_id)
+        .join(Branch, Branch.active)
+        .where(chosen, took.where(Presence.state != "reverted").exists(), lacks.exists())
+        .order_by(Sequel.fix_id.desc(), Branch.rank, Sequel.sequel_id)
+    )
     return [
-        Advice(kind, fix, branch_id, take, _TEXTS[kind].format(branch=name, subject=subject))
-        for fix, branch_id, name, kind, take, subject in session.execute(sequels)
-    ] + [
-        Advice("gap", fix, branch_id, fix, _TEXTS["gap"].format(branch=name))
-        for fix, branch_id, name in session.execute(gaps.order_by(Presence.fix_id.desc()))
+        Advice(kind, fix, branch, take, _TEXTS[kind].format(branch=name, subject=subject))
+        for kind, fix, branch, take, name, subject in session.execute(query)
     ]
 
 
-def _is_open(cell: type[Presence]) -> ColumnElement[bool]:
-    landed = select(Backport.id).where(
-        Backport.fix_id == cell.fix_id,
-        Backport.branch_id == cell.branch_id,
-        Backport.state.in_(ON_BRANCH),
-    )
-    return cell.dismissed_at.is_(None) & ~landed.exists()
+def _gaps(session: Session, chosen: ColumnElement[bool]) -> list[Advice]:
+    query = select(Presence.fix_id, Branch.id, Branch.name).join(Branch)
+    query = query.where(chosen, Presence.gap, Branch.active, _OPEN)
+    return [
+        Advice("gap", fix, branch, fix, _TEXTS["gap"].format(branch=name))
+        for fix, branch, name in session.execute(query.order_by(Presence.fix_id.desc()))
+    ]

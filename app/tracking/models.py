@@ -18,6 +18,9 @@ class Presence(Base):
         Index(None, "branch_id", "state", "fix_id"),
         Index(None, "state", "fix_id"),
         Index(
+            None, "branch_id", "fix_id", sqlite_where=text("gap = 1"), postgresql_where=text("gap")
+        ),
+        Index(
             "ix_presences_dismissed", "fix_id", sqlite_where=_DISMISSED, postgresql_where=_DISMISSED
         ),
     )

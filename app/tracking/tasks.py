@@ -48,6 +48,13 @@ def survey(project_name: str) -> None:
         mirror_of(project).tidy()
 
 
+@periodic(24 * 3600)
+def follow_all() -> None:
+    """At start, the configuration may have changed, however recent the last poll was."""
+    for name in config().projects:
+        send(follow, name)
+
+
 @periodic()
 def poll() -> None:
     with reading() as session:

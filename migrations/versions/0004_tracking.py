@@ -22,6 +22,13 @@ def upgrade() -> None:
         sa.Index("ix_presences_branch_id_state_fix_id", "branch_id", "state", "fix_id"),
         sa.Index("ix_presences_state_fix_id", "state", "fix_id"),
     )
+    op.create_index(
+        "ix_presences_branch_id_fix_id",
+        "presences",
+        ["branch_id", "fix_id"],
+        sqlite_where=sa.text("gap = 1"),
+        postgresql_where=sa.text("gap"),
+    )
     dismissed = sa.text("dismissed_at IS NOT NULL")
     op.create_index(
         "ix_presences_dismissed",
