@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from celery import Celery
 from kombu.exceptions import OperationalError
-from sqlalchemy import event
+from sqlalchemy import event, exc
 from sqlalchemy.orm import Session, SessionTransaction
 
 import app
@@ -103,6 +103,8 @@ def _run(function: Task, *arguments: object) -> None:
     with log_context(task=function.__name__, **fields):
         try:
             function(*arguments)
+        except exc.OperationalError as error:
+            log.warning("The database cannot be used: %s", error.orig)
         except Exception:
             log.exception("The task failed. The repair pass will start it again.")
 

@@ -1,6 +1,7 @@
 """Starts a child with a clean environment, and holds it to limits on time and memory."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -24,6 +25,7 @@ from workers.sandbox import confine, own_code, python_path, sandbox_problem
 
 LOG_BYTES = 64 * 1024
 
+_LEFTOVER_SECONDS = 2 * 24 * 3600
 _FOR_ALL = (
     "PATH",
     "LANG",
@@ -50,6 +52,7 @@ class Child:
     def __init__(self, process: subprocess.Popen[bytes], channel: Connection, log: IO[bytes]):
         self._process, self._channel, self._log = process, channel, log
         self._stopped: Outcome | None = None
+        self._tail = b""
 
     def converse(
         self, request: bytes, download: Callable[[str], bytes], upload: Callable[[bytes], object]
@@ -69,9 +72,11 @@ class Child:
         return outcome.model_copy(update={"log": self.log()})
 
     def log(self) -> str:
-        size = os.fstat(self._log.fileno()).st_size
-        tail = os.pread(self._log.fileno(), LOG_BYTES, max(0, size - LOG_BYTES))
-        return tail.decode(errors="replace")
+        """The end of what it has printed. A heartbeat may ask just after the file is closed."""
+        with suppress(ValueError, OSError):
+            size = os.fstat(self._log.fileno()).st_size
+            self._tail = os.pread(self._log.fileno(), LOG_BYTES, max(0, size - LOG_BYTES))
+        return self._tail.decode(errors="replace")
 
     def stop(self, reason: str, *, transient: bool = False) -> None:
         self._stopped = self._stopped or Outcome(error=reason, transient=transient)
@@ -113,6 +118,7 @@ class Child:
 @contextmanager
 def child(limits: Limits, device: Variables | None, *, trusted: bool) -> Iterator[Child]:
     """`device` has the variables that select one, or is None for a compile."""
+    _remove_leftovers()
     ours, theirs = Pipe()
     with (
         tempfile.TemporaryDirectory(dir=cache_dir("scratch"), ignore_cleanup_errors=True) as folder,
@@ -145,6 +151,14 @@ def child(limits: Limits, device: Variables | None, *, trusted: bool) -> Iterato
             finally:
                 ended.set()
                 running.stop("The job has ended.")
+
+
+def _remove_leftovers() -> None:
+    """A process that is killed leaves its scratch folder behind."""
+    for folder in cache_dir("scratch").iterdir():
+        with suppress(FileNotFoundError):
+            if time.time() - folder.stat().st_mtime > _LEFTOVER_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _for_compile(command: list[str]) -> tuple[list[str], Variables]:

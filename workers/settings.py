@@ -24,7 +24,7 @@ class FleetSettings(BaseSettings):
     lease_seconds: PositiveFloat = 60
     unserved_seconds: PositiveFloat = 600
     """How long a job waits for a worker that is gone, or that never came."""
-    compile_seconds: PositiveFloat = 6 * 3600
+    compile_seconds: PositiveFloat = 3600
     sweep_seconds: PositiveFloat = 2 * 3600
     job_memory_gb: PositiveFloat = 32
     keep_days: PositiveFloat = 30

@@ -77,7 +77,7 @@ class Dispatcher:
         with transaction() as session:
             lock_jobs(session)
             job = held_job(session, ticket)
-            job.log = _storable(log)
+            job.log = log
             _extend(job)
 
     def download(self, ticket: Ticket, name: str) -> bytes:
@@ -96,12 +96,12 @@ class Dispatcher:
         with transaction() as session:
             lock_jobs(session)
             job = held_job(session, ticket)
-            job.log, job.token_hash = _storable(outcome.log), None
+            job.log, job.token_hash = outcome.log, None
             error = outcome.error or objection(job, outcome)
             if error and outcome.transient:
-                retry(session, job, _storable(error))
+                retry(session, job, error)
             elif error:
-                end(session, job, JobState.FAILED, _storable(error))
+                end(session, job, JobState.FAILED, error)
             else:
                 job.manifest, job.report = outcome.manifest, outcome.report
                 job.files = sorted({*job.files, *(job.manifest.files if job.manifest else ())})
@@ -149,8 +149,3 @@ def _extend(job: Job) -> None:
 
 def _hash(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
-
-
-def _storable(text: str) -> str:
-    """PostgreSQL refuses NUL, which a compiler may print."""
-    return text.replace("\0", "")

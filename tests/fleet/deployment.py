@@ -80,6 +80,10 @@ class Deployment:
         for name in self._launches if failure else ():
             print(f"--- {name}\n{self.log(name)[-4000:]}")
 
+    def use_default_timings(self):
+        """Tests have short leases and frequent repairs, so as not to wait for them."""
+        del self.shared["CHERRYGATE_LEASE_SECONDS"], self.private["CHERRYGATE_REPAIR_SECONDS"]
+
     def run(self, *arguments):
         return subprocess.run(
             [*PROGRAM, *map(str, arguments)],
@@ -151,5 +155,5 @@ class Deployment:
 
     def settled(self, seconds=300):
         """The backports, oldest first, once none is being worked on."""
-        eventually(lambda: not WORKING & {each["state"] for each in self.backports()}, seconds)
+        eventually(lambda: not WORKING & {each["state"] for each in self.backports()}, seconds, 0.2)
         return self.backports()

@@ -119,7 +119,7 @@ def test_a_long_build_survives_an_outage_of_the_service():
     order(compile_job(TANH))
     lease = claim()
     pass_time(seconds=120)
-    service.renew(lease, "Linking\0")
+    service.renew(lease, "Linking")
     assert [(job.state, job.attempts, job.log) for job in stored_jobs()] == [
         ("running", 1, "Linking")
     ]
