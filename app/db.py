@@ -149,6 +149,7 @@ def migrate(database: Engine | None = None, revision: str = "head") -> None:
     # Alembic is slow to import, and only a starting service needs it.
     from alembic import command
     from alembic.config import Config
+    from alembic.util import CommandError
 
     config = Config()
     config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
@@ -156,5 +157,7 @@ def migrate(database: Engine | None = None, revision: str = "head") -> None:
         with (database or engine()).begin() as connection:
             config.attributes["connection"] = connection
             command.upgrade(config, revision)
-    except exc.OperationalError as error:
+    except CommandError as error:
+        raise InputError(f"The database is from a newer cherrygate. Upgrade. {error}") from error
+    except exc.DatabaseError as error:
         raise UnavailableError(f"The database cannot be used: {error.orig}") from error

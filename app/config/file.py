@@ -74,7 +74,8 @@ def load(path: Path) -> Config:
 
 def _complete(table: dict[str, Any], name: str, folder: Path) -> None:
     """Give a project its name, and make its local remotes independent of the working folder."""
-    table["name"] = name
+    if table.setdefault("name", name) != name:
+        raise InputError(f"Remove projects.{name}.name. The section's heading names the project.")
     for key in ("fork", "upstream"):
         remote = table.get(key)
         # As in git, a colon before the first slash makes it a URL.
@@ -87,7 +88,8 @@ def _explain(problem: ErrorDetails) -> str:
     match problem["type"]:
         case "extra_forbidden":
             word = str(problem["loc"][-1])
-            close = get_close_matches(word, _known_keys(), 1)
+            known = _known_keys() if problem["loc"][1:] else Config.model_fields
+            close = get_close_matches(word, known, 1)
             if close == [word]:
                 return f"the key {key} belongs in another section. See docs/configuration.md."
             hint = f"Did you mean {close[0]}?" if close else "See docs/configuration.md."

@@ -1,5 +1,6 @@
 """One project of cherrygate.toml, and the rules that follow for each of its branches."""
 
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from string import Template
@@ -21,12 +22,8 @@ Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 def _check_head_branch(text: str) -> str:
-    template = Template(text)
-    if (
-        not template.is_valid()
-        or set(template.get_identifiers()) != {"branch", "fix"}
-        or text.startswith("$")
-    ):
+    fields = sorted(Template(text).get_identifiers())
+    if fields != ["branch", "fix"] or not re.fullmatch(r"\w[\w/-]*[/-]\$\w+[\w/-]+\$[\w/-]+", text):
         raise ValueError('it needs a fixed start, $branch and $fix, as in "backport/$branch/$fix"')
     return text
 
