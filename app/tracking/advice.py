@@ -65,7 +65,7 @@ def _sequels(session: Session, chosen: ColumnElement[bool]) -> list[Advice]:
 
 
 def _gaps(session: Session, chosen: ColumnElement[bool]) -> list[Advice]:
-    query = select(Presence.fix_id, Branch.id, Branch.name).join(Branch)
+    query = select(Presence.fix_id, Branch.id, Branch.name).select_from(Presence).join(Branch)
     query = query.where(chosen, Presence.gap, Branch.active, _OPEN)
     return [
         Advice("gap", fix, branch, fix, _TEXTS["gap"].format(branch=name))
