@@ -56,4 +56,4 @@ def _event(name: str, delivery: str, payload: Any, project: Project) -> Chore | 
 def awaited_checks(project: Project) -> tuple[str, ...]:
     """The outside checks that the policy of any branch names."""
     policies = (project.policy, *project.branch.values())
-    return tuple(check for policy in policies for check in policy.checks)
+    return tuple(check for policy in policies for check in policy.checks or ())

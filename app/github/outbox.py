@@ -20,13 +20,16 @@ def key(chore: Chore) -> str:
     return digest(chore.model_dump())
 
 
-def add(session: Session, chore: Chore) -> None:
+def add(session: Session, *chores: Chore) -> None:
     """One that is already pending keeps its place in line, or if it failed is tried at once."""
-    dialect = session.get_bind().dialect.name
-    row = {"key": key(chore), "chore": chore, "lane": chore.lane, "rank": chore.rank}
-    version, attempts = session.execute(_upsert(dialect), row | {"due_at": now()}).one()
-    if version == 0 or attempts:
-        send_after_commit(session, "app.github.tasks.drain", chore.lane)
+    rows = [
+        {"key": key(chore), "chore": chore, "lane": chore.lane, "rank": chore.rank, "due_at": now()}
+        for chore in dict.fromkeys(chores)
+    ]
+    connection = session.connection()
+    for lane, version, attempts in connection.execute(_upsert(connection.dialect.name), rows):
+        if version == 0 or attempts:
+            send_after_commit(session, "app.github.tasks.drain", lane)
 
 
 @cache
@@ -35,7 +38,7 @@ def _upsert(dialect: str) -> Executable:
     due_at = case((PendingChore.attempts > 0, insert.excluded.due_at), else_=PendingChore.due_at)
     again = {"version": PendingChore.version + 1, "due_at": due_at}
     return insert.on_conflict_do_update(index_elements=["key"], set_=again).returning(
-        PendingChore.version, PendingChore.attempts
+        PendingChore.lane, PendingChore.version, PendingChore.attempts
     )
 
 
@@ -46,8 +49,8 @@ def changed(session: Session, backport: Backport) -> None:
         return
     session.flush()
     if backport.pushed_head:
-        add(session, WritePull(project=project.name, backport_id=backport.id))
-        add(session, WriteGateCheck(project=project.name, commit=backport.pushed_head))
+        pull = WritePull(project=project.name, backport_id=backport.id)
+        add(session, pull, WriteGateCheck(project=project.name, commit=backport.pushed_head))
     fix_changed(session, backport.fix)
 
 

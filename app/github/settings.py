@@ -1,5 +1,7 @@
 """GitHub's address and our credentials, which come from the environment and never from a file."""
 
+import os
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import NonNegativeFloat, PositiveFloat, SecretStr, ValidationError, field_validator
@@ -41,6 +43,12 @@ class GitHubSettings(BaseSettings):
 
 
 def github_settings() -> GitHubSettings:
+    """Each webhook asks, so they are parsed again only when a variable has changed."""
+    return _parsed(*(os.environ.get(PREFIX + name.upper()) for name in GitHubSettings.model_fields))
+
+
+@lru_cache(maxsize=1)
+def _parsed(*_: str | None) -> GitHubSettings:
     try:
         return GitHubSettings()
     except ValidationError as error:
