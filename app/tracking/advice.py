@@ -54,7 +54,7 @@ def _sequels(session: Session, chosen: ColumnElement[bool]) -> list[Advice]:
         select(Sequel.kind, Sequel.fix_id, Branch.id, Fix.id, Branch.name, Fix.subject)
         .select_from(Sequel)
         .join(Fix, Fix.id == Sequel.sequel_id)
-        .join(Branch, Branch.active)
+        .join(Branch, (Branch.project == Fix.project) & Branch.active)
         .where(chosen, took.where(Presence.state != "reverted").exists(), lacks.exists())
         .order_by(Sequel.fix_id.desc(), Branch.rank, Sequel.sequel_id)
     )
