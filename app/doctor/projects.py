@@ -38,6 +38,7 @@ def _branches(project: Project) -> Iterator[Note]:
 
 def _toolchain(subject: str, project: Project, tip: str) -> Iterator[Note]:
     recipe = resolve(project, tip).recipe
-    parts = [*recipe.requirements, *(part.label for part in (*recipe.wheels, *recipe.builds))]
+    parts = [*recipe.requirements, *(wheel.label for wheel in recipe.wheels)]
+    parts += [build.label for build in recipe.builds]
     parts += [f"its own Python files over {overlay.package}" for overlay in recipe.overlays]
     yield Note("ok", subject, f"Its toolchain is {', '.join(parts)}.")

@@ -1,7 +1,7 @@
 """What we read from and write to GitHub. Each write can be repeated without doing it twice."""
 
 import base64
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import takewhile
 from typing import Any, cast
@@ -82,15 +82,15 @@ class Client:
     def pulls_from(self, branch: str) -> list[Pull]:
         """The pull requests, open or not, whose head is our `branch`. Newest first."""
         head = f"{self.repository.partition('/')[0]}:{branch}"
-        return self._read(lambda g: _pulls(self._repo(g).get_pulls(state="all", head=head)))
+        return self._read(lambda g: list(_pulls(self._repo(g).get_pulls(state="all", head=head))))
 
     def open_pulls(self) -> list[Pull]:
-        return self._read(lambda g: _pulls(self._repo(g).get_pulls(state="open")))
+        return self._read(lambda g: list(_pulls(self._repo(g).get_pulls(state="open"))))
 
     def pulls_since(self, moment: datetime) -> list[Pull]:
         def recent(github: Github) -> list[Pull]:
             pulls = self._repo(github).get_pulls(state="all", sort="updated", direction="desc")
-            return _pulls(takewhile(lambda pull: pull.updated_at >= moment, pulls))
+            return list(takewhile(lambda pull: pull.updated_at >= moment, _pulls(pulls)))
 
         return self._read(recent)
 
@@ -148,7 +148,7 @@ class Client:
             )
         )
 
-    def edit_pull(self, number: int, **fields: str) -> None:
+    def edit_pull(self, number: int, **fields: Any) -> None:
         """Set any of `title`, `body` and `state`."""
         self._write(lambda g: self._pull(g, number).edit(**fields))
 
@@ -227,8 +227,8 @@ class Client:
             )
 
 
-def _pulls(found: Iterable[PullRequest]) -> list[Pull]:
-    return [Pull.model_validate(pull) for pull in found]
+def _pulls(found: Iterable[PullRequest]) -> Iterator[Pull]:
+    return map(Pull.model_validate, found)
 
 
 def _outcome(name: str, result: str | None, url: str | None) -> Outcome:

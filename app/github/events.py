@@ -7,7 +7,10 @@ from app.config.project import Project
 from app.github.chores import BranchPushed, ButtonPressed, ChecksChanged, Chore, ThreadChanged
 from app.github.commands import from_comment
 
-_PULL_ACTIONS = ("opened", "reopened", "closed", "synchronize", "edited", "labeled", "unlabeled")
+_PULL_ACTIONS = (
+    *("opened", "reopened", "closed", "synchronize", "edited"),
+    *("labeled", "unlabeled", "converted_to_draft", "ready_for_review"),
+)
 
 
 def events(name: str, delivery: str, payload: Any, projects: Iterable[Project]) -> Iterator[Chore]:

@@ -1,13 +1,14 @@
 """Finding the commands in a thread that we have not seen, and checking who gave them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from app.config.project import Project
-from app.db import transaction
+from app.db import reading, transaction
 from app.github import outbox
 from app.github.chores import WriteAnswer, WriteForecast, WriteStatus
 from app.github.client import Client
@@ -17,7 +18,7 @@ from app.github.models import Order
 from app.github.polling import cursor_of
 from app.github.values import Pull
 
-NOT_PERMITTED = "Not done: only people with write permission can give commands. Ask a maintainer."
+_NOT_PERMITTED = "Not done: only people with write permission can give commands. Ask a maintainer."
 _EDITED = "Not done: the comment was edited, and that can be anyone's work. Post a new one."
 
 
@@ -32,37 +33,49 @@ def collect(project: Project, client: Client, number: int, pull: Pull | None) ->
     """Comments are read from GitHub, so they count in the order in which they were written."""
     assert project.github
     here = select(Order).filter_by(project=project.name, number=number)
-    with transaction() as session:
-        since, known = cursor_of(session, project).since, session.scalars(here).all()
+    since = cursor_of(project).since
+    with reading() as session:
+        known = session.scalars(here).all()
     labels = list(_labels(project.github, client, pull, since)) if pull else []
     seen = {order.source for order in known}
     everything = (*labels, *_comments(project.github, client, number, since))
     new = [said for said in everything if said.source not in seen]
+    if not new and not any(order.waiting for order in known):
+        return
     writers = set(filter(client.can_write, {said.login for said in new}))
-    told = {order.login for order in known if order.answer == NOT_PERMITTED}
+    # Someone without permission is told once, so that nobody can use up the allowance of writes.
+    told = {order.login for order in known if order.answer == _NOT_PERMITTED}
     with transaction() as session:
         for said in new:
-            refusal = NOT_PERMITTED if said.login not in writers else _EDITED if said.edited else ""
-            for position, (line, command) in enumerate(said.commands):
-                order = Order(project=project.name, number=number, source=said.source)
-                order.position, order.login, order.text = position, said.login, line
-                order.command, order.waiting = command, not refusal
-                # Once for each person, so that nobody can use up the allowance of writes.
-                order.answer = "" if refusal == NOT_PERMITTED and said.login in told else refusal
-                session.add(order)
-            if order.answer:
-                answer = WriteAnswer(project=project.name, number=number, source=said.source)
-                outbox.add(session, answer)
-                told |= {said.login} - writers
-        standing = {said.source for said in labels}
+            if said.login in writers:
+                _record(session, project, number, said, _EDITED if said.edited else None)
+            else:
+                _record(
+                    session, project, number, said, "" if said.login in told else _NOT_PERMITTED
+                )
+                told.add(said.login)
         waiting = session.scalars(here.filter_by(waiting=True)).all()
-        forecast = any(order.waits_for_merge for order in waiting)
-        for order in waiting:
-            if order.source.startswith("label-") and order.source not in standing:
-                order.waiting = False
-                outbox.add(session, WriteStatus(project=project.name, number=number))
-        if pull and pull.state == "open" and forecast:
+        if pull and pull.state == "open" and any(order.waits_for_merge for order in waiting):
             outbox.add(session, WriteForecast(project=project.name, number=number))
+        _drop_removed_labels(session, waiting, {said.source for said in labels})
+
+
+def _record(
+    session: Session, project: Project, number: int, said: Said, refusal: str | None
+) -> None:
+    where = {"project": project.name, "number": number, "source": said.source}
+    for position, (line, command) in enumerate(said.commands):
+        what = {"position": position, "login": said.login, "text": line, "command": command}
+        session.add(Order(**where, **what, waiting=refusal is None, answer=refusal or ""))
+    if refusal:
+        outbox.add(session, WriteAnswer.model_validate(where))
+
+
+def _drop_removed_labels(session: Session, waiting: Sequence[Order], standing: set[str]) -> None:
+    for order in waiting:
+        if order.source.startswith("label-") and order.source not in standing:
+            order.waiting = False
+            outbox.add(session, WriteStatus(project=order.project, number=order.number))
 
 
 def _comments(config: GitHubConfig, client: Client, number: int, since: datetime) -> Iterator[Said]:

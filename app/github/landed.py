@@ -15,8 +15,11 @@ from app.github.values import Pull
 from kernels.errors import InputError
 
 
-class StillOpenError(InputError):
-    """The pull request may yet land."""
+class NotLandedError(InputError):
+    def __init__(self, name: str, *, is_open: bool) -> None:
+        why = "has not landed yet" if is_open else "was closed, and no commit that landed names it"
+        super().__init__(f"{name} {why}.")
+        self.is_open = is_open
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,13 @@ def resolve(project: Project, reference: Reference) -> Landed:
     if not pull:
         raise InputError(f"GitHub shows no pull request {name}. Name the fix by its hash.")
     if pull.state == "open":
-        raise StillOpenError(f"{name} has not landed yet.")
+        raise NotLandedError(name, is_open=True)
     remote: Remote = "fork" if reference.is_in(github.repository) else "upstream"
     mirror = mirror_of(project)
     tip = landed_tip(mirror, remote, pull)
     if not tip:
-        raise InputError(f"{name} was closed, and no commit that landed names it.")
-    commits = [tip]
+        raise NotLandedError(name, is_open=False)
+    commits: list[str] | None = [tip]
     if pull.merged_at:
         mirror.fetch_commit(pull.head.sha, remote)
         commits = _merged_commits(mirror.repo, mirror.repo.commit(tip), pull)

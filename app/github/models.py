@@ -60,6 +60,8 @@ class ShownPull(Base):
     backport_id: Mapped[int] = mapped_column(ForeignKey("backports.id"), primary_key=True)
     state: Mapped[str]
     draft: Mapped[bool]
+    wanted_draft: Mapped[bool]
+    """What we last made it. A draft that we did not want is a person's hold on auto-merge."""
     wording: Mapped[str]
     """A digest of its title and body."""
     passed: Mapped[str | None]

@@ -15,7 +15,7 @@ from app.github.branches import full_names, release_tips
 from app.github.chores import ButtonPressed, ThreadChanged, WriteAnswer, WriteStatus
 from app.github.client import Client
 from app.github.commands import Decision, Mistake, Request, Steer
-from app.github.landed import StillOpenError
+from app.github.landed import NotLandedError
 from app.github.models import GatedPull, Order
 from app.reports.markdown import code
 from kernels.errors import InputError
@@ -34,12 +34,13 @@ def carry_out(project: Project, number: int) -> None:
             with transaction() as session:
                 if order.waiting:
                     _close(session, order, _act(session, project, order, list(tips)))
-        except StillOpenError:
-            with transaction() as session:
-                outbox.add(session, WriteStatus(project=project.name, number=number))
         except InputError as error:
             with transaction() as session:
-                _close(session, order, f"Not done: {code(str(error))}")
+                # A pull request that was closed to restart its CI keeps what was asked in it.
+                if isinstance(error, NotLandedError) and (error.is_open or order.waits_for_merge):
+                    outbox.add(session, WriteStatus(project=project.name, number=number))
+                else:
+                    _close(session, order, f"Not done: {code(str(error))}")
     if order_ids:
         visitors.start_gate(project, number)
 

@@ -34,7 +34,7 @@ def add(session: Session, *chores: Chore) -> None:
 
 @cache
 def _upsert(dialect: str) -> Executable:
-    insert = (sqlite if dialect == "sqlite" else postgresql).insert(PendingChore)
+    insert = sqlite.insert(PendingChore) if dialect == "sqlite" else postgresql.insert(PendingChore)
     due_at = case((PendingChore.attempts > 0, insert.excluded.due_at), else_=PendingChore.due_at)
     again = {"version": PendingChore.version + 1, "due_at": due_at}
     return insert.on_conflict_do_update(index_elements=["key"], set_=again).returning(

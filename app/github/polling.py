@@ -1,5 +1,6 @@
 """Asking GitHub what changed, which makes up for every webhook that never came."""
 
+import random
 from datetime import timedelta
 
 from sqlalchemy import select
@@ -7,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.backports import actions
 from app.backports.models import Backport, Branch, OutsideCheck
-from app.backports.states import GATED
+from app.backports.states import OPEN
 from app.config.file import config
 from app.config.project import Project
 from app.db import now, reading, transaction
@@ -24,14 +25,17 @@ from app.tracking.tasks import nudge
 
 # GitHub's clock is not ours, and its lists lag behind its writes.
 _OVERLAP = timedelta(minutes=2)
+# Checks have no list of changes. Asking about every head each time would spend the rate limit.
+_MOST_CHECKED = 20
 
 
-def cursor_of(session: Session, project: Project) -> Cursor:
-    cursor = session.get(Cursor, project.name)
-    if not cursor:
-        start = now() - _OVERLAP
-        session.add(cursor := Cursor(project=project.name, since=start, polled_at=start))
-    return cursor
+def cursor_of(project: Project) -> Cursor:
+    with reading() as session:
+        if cursor := session.get(Cursor, project.name):
+            return cursor
+    start = now() - _OVERLAP
+    with transaction() as session:
+        return session.merge(Cursor(project=project.name, since=start, polled_at=start))
 
 
 def schedule() -> None:
@@ -46,8 +50,8 @@ def schedule() -> None:
 def poll(project: Project, client: Client, _: Poll) -> None:
     assert project.github
     github, started = project.github, now()
-    with transaction() as session:
-        since = cursor_of(session, project).polled_at - _OVERLAP
+    since = cursor_of(project).polled_at - _OVERLAP
+    with reading() as session:
         orders = session.scalars(select(Order).filter_by(project=project.name, waiting=True)).all()
     awaited = {order.number for order in orders}
     # Nothing here says when a pull request that an order names lands elsewhere.
@@ -65,24 +69,27 @@ def poll(project: Project, client: Client, _: Poll) -> None:
         or any(from_label(label.name, github) for label in pull.labels)
     }
     into_releases = [pull for pull in client.open_pulls() if project.tracks(pull.base.ref)]
-    with transaction() as session:
+    heads = sorted({pull.head.sha for pull in into_releases if awaited_checks(project)})
+    with reading() as session:
         numbers |= _unsettled(session, project, into_releases)
+    with transaction() as session:
         for number in sorted(numbers):
             outbox.add(session, ThreadChanged(project=project.name, number=number))
-        for commit in {pull.head.sha for pull in into_releases if awaited_checks(project)}:
+        for commit in random.sample(heads, min(len(heads), _MOST_CHECKED)):
             outbox.add(session, ChecksChanged(project=project.name, commit=commit))
-        cursor_of(session, project).polled_at = started
+        session.get_one(Cursor, project.name).polled_at = started
 
 
 def _unsettled(session: Session, project: Project, into_releases: list[Pull]) -> set[int]:
     """Pull requests into release branches that are not as we know them."""
     gated = session.scalars(select(GatedPull).filter_by(project=project.name)).all()
     ours = select(Backport.pull_number, Backport.pushed_head).join(Backport.branch)
-    ours = ours.where(Branch.project == project.name, Backport.state.in_(GATED))
-    known = {*((p.number, p.head) for p in gated), *map(tuple, session.execute(ours))}
+    ours = ours.where(Branch.project == project.name, Backport.state.in_(OPEN))
+    known = {(pull.number, pull.head) for pull in gated}
+    known |= {(number, head) for number, head in session.execute(ours) if number and head}
     heads = {(pull.number, pull.head.sha) for pull in into_releases}
     return {
-        *(number for number, _ in known ^ heads if number),
+        *(number for number, _ in known ^ heads),
         *(pull.number for pull in gated if needs_gate(session, pull)),
     }
 

@@ -44,9 +44,16 @@ def write(project: Project, client: Client, chore: WritePull) -> None:
             return
         wanted = _wanted(project, backport)
     if shown and shown.state != "merged":
-        if (shown.state, shown.draft, shown.wording) != (*wanted[:2], wanted.wording):
+        if (shown.state, shown.wanted_draft, shown.wording) == (*wanted[:2], wanted.wording):
+            return
+        try:
             _update(client, backport, shown, wanted)
-    elif found := _find(client, backport):
+            return
+        except RefusedError as error:
+            # GitHub reopens nothing whose branch was force-pushed, so a new one takes its place.
+            if (error.status, shown.state, wanted.state) != (422, "closed", "open"):
+                raise
+    if found := _find(client, backport):
         _link(backport, found, wanted, found=True)
     elif backport.state in {*GATED, State.CONFLICT}:
         head, base = backport.head_branch, backport.branch.name
@@ -80,8 +87,8 @@ def _link(backport: Backport, pull: Pull, wanted: Wanted, *, found: bool) -> Non
     with transaction() as session:
         backport = session.get_one(Backport, backport.id)
         backport.pull_number, backport.pull_url = pull.number, pull.html_url
-        shown = {"state": "open", "draft": bool(pull.draft), "wording": wanted.wording}
-        session.merge(ShownPull(backport_id=backport.id, **shown))
+        shown = {"state": "open", "draft": pull.draft, "wanted_draft": pull.draft, "passed": None}
+        session.merge(ShownPull(backport_id=backport.id, wording=wanted.wording, **shown))
         outbox.changed(session, backport)
         outbox.add(session, WriteLabels(project=project, backport_id=backport.id))
         if found:
@@ -104,14 +111,17 @@ def _update(client: Client, backport: Backport, shown: ShownPull, wanted: Wanted
         fields |= {"title": wanted.title, "body": wanted.body}
     if fields:
         client.edit_pull(pull.number, **fields)
-    if wanted.state == "open" and shown.draft != wanted.draft != pull.draft:
+    redraft = wanted.state == "open" and shown.wanted_draft != wanted.draft
+    if redraft and pull.draft != wanted.draft:
         client.set_draft(pull.number, draft=wanted.draft)
     with transaction() as session:
         shown = session.get_one(ShownPull, backport.id)
         if shown.state != "merged":
             shown.state = wanted.state
         if wanted.state == "open":
-            shown.draft, shown.wording = wanted.draft, wanted.wording
+            shown.wording = wanted.wording
+        if redraft:
+            shown.draft = shown.wanted_draft = wanted.draft
 
 
 def write_labels(project: Project, client: Client, chore: WriteLabels) -> None:

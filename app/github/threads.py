@@ -49,9 +49,12 @@ def _is_being_linked(project: Project, client: Client, pull: Pull) -> bool:
 
 def _follow_backport(project: Project, backport: Backport, shown: ShownPull, pull: Pull) -> None:
     if pull.stage == shown.state:
-        if pull.state == "open" and pull.head.sha != backport.pushed_head:
-            with transaction() as session:
+        with transaction() as session:
+            if pull.state == "open" and pull.head.sha != backport.pushed_head:
                 nudge(session, project.name)
+            if pull.draft != shown.draft:
+                session.get_one(ShownPull, backport.id).draft = pull.draft
+                outbox.changed(session, session.get_one(Backport, backport.id))
         return
     landed = pull.merged_at and landed_tip(mirror_of(project), "fork", pull)
     with transaction() as session:

@@ -29,7 +29,7 @@ class Tip(Value):
 class Pull(Value):
     number: int
     state: Literal["open", "closed"]
-    draft: bool | None
+    draft: bool
     title: str
     body: str | None
     html_url: str

@@ -25,12 +25,12 @@ def follow(project: Project, client: Client, pull: Pull) -> None:
         tracked = select(Branch).filter_by(project=project.name, name=pull.base.ref, active=True)
         branch = session.scalar(tracked)
         known = session.get(GatedPull, (project.name, pull.number))
-    if not branch or pull.state != "open":
+    wanted = (branch.id, pull.head.sha) if branch and pull.state == "open" else None
+    if known and (known.branch_id, known.head) != wanted:
         forget(project, pull.number)
-        return
-    if not known or (known.branch_id, known.head) != (branch.id, pull.head.sha):
+        known = None
+    if branch and wanted and not known:
         author = pull.user.login if pull.user and client.can_write(pull.user.login) else None
-        forget(project, pull.number)
         with transaction() as session:
             at = {"branch_id": branch.id, "head": pull.head.sha, "allowed_by": author}
             session.add(GatedPull(project=project.name, number=pull.number, **at))

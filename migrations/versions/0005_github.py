@@ -40,6 +40,7 @@ def upgrade() -> None:
         sa.Column("backport_id", sa.Integer, sa.ForeignKey("backports.id"), primary_key=True),
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("draft", sa.Boolean, nullable=False),
+        sa.Column("wanted_draft", sa.Boolean, nullable=False),
         sa.Column("wording", sa.Text, nullable=False),
         sa.Column("passed", sa.Text),
     )

@@ -1,10 +1,13 @@
+import re
+import tomllib
+from pathlib import Path
 from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.github.commands import Decision, Mistake, Request, Steer, from_comment, from_label
+from app.github.commands import USAGE, Decision, Mistake, Request, Steer, from_comment, from_label
 from app.github.config import Dialect, GitHubConfig
 
 DEFAULT = GitHubConfig(repository="o/n")
@@ -155,3 +158,12 @@ WORDS = st.sampled_from(["/backport", "/cherrygate", "waive", "--onto", SHA, "\n
 def test_nothing_inside_a_quote_is_a_command(body):
     parse(body)
     assert parse("\n".join(f"> {line}" for line in body.splitlines())) == []
+
+
+def test_the_manual_agrees():
+    manual = (Path(__file__).parents[2] / "docs/github.md").read_text()
+    [settings] = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
+    [examples] = re.findall(r"```text\n(.*?)```", manual, re.DOTALL)
+    config = GitHubConfig(**tomllib.loads(settings)["projects"]["triton"]["github"])
+    assert [type(command) for command in parse(examples, config)] == [Request] * 3
+    assert all(f"`/cherrygate {verb} {usage}`" in manual for verb, usage in USAGE.items())

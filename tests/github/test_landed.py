@@ -2,7 +2,7 @@ import pytest
 
 from app.backports.mirrors import mirror_of
 from app.config.project import Project
-from app.github.landed import StillOpenError, resolve
+from app.github.landed import resolve
 from app.github.references import pull_reference
 from app.settings import settings
 from kernels.errors import InputError
@@ -144,7 +144,7 @@ def test_closed_but_landed_reverted_and_landed_again(upstream, landed):
 
 def test_what_has_not_landed_is_refused(upstream, landed):
     pull = two_commits(upstream)
-    with pytest.raises(StillOpenError):
+    with pytest.raises(InputError, match="not landed yet"):
         landed("#1")
     pull.close()
     for name, reason in [("#1", "was closed"), ("#9", "no pull request"), ("a/b#1", "neither")]:

@@ -118,7 +118,7 @@ def _(call):
     _check_lengths(call.body)
     pull.title, pull.body = call.body.get("title", pull.title), call.body.get("body", pull.body)
     if call.body.get("state", pull.state) != pull.state:
-        if pull.merged_at or pull.head not in pull.source.tips:
+        if pull.state == "closed" and not pull.can_reopen():
             raise ApiError(422, "state cannot be changed.")
         (pull.close if pull.state == "open" else pull.reopen)(call.login)
     return shapes.pull(pull)

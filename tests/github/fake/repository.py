@@ -109,9 +109,23 @@ class Pull(Issue):
         self.state, self.closed_at = "closed", now()
         self.announce("closed", by)
 
+    def can_reopen(self):
+        """Not once it has merged, or its branch is gone or was force-pushed."""
+        tip = self.source.tips.get(self.head)
+        return (
+            tip
+            and not self.merged_at
+            and not self.source.git("rev-list", f"{tip}..{self.head_sha}")
+        )
+
+    @locked
+    def set_draft(self, draft, by=MAINTAINER):
+        self.draft = draft
+        self.announce("converted_to_draft" if draft else "ready_for_review", by)
+
     @locked
     def reopen(self, by=MAINTAINER):
-        assert self.head in self.source.tips, "GitHub cannot reopen a PR whose branch is gone"
+        assert self.can_reopen()
         self.state, self.closed_at = "open", None
         self.follow_head()
         self.announce("reopened", by)

@@ -278,8 +278,8 @@ class FakeGitHub:
         [mutation] = re.findall(rf"\b({names})\(", request.json["query"])
         name, number = request.json["variables"]["input"]["pullRequestId"].split("#")
         pull = self.repositories[name].issues[int(number)]
-        self._authorise(self._login(request), pull.repo, "pull_requests", writes=True)
-        pull.draft = mutation.startswith("convert")
+        self._authorise(login := self._login(request), pull.repo, "pull_requests", writes=True)
+        pull.set_draft(mutation.startswith("convert"), login)
         return _json({"data": {mutation: {"pullRequest": {"isDraft": pull.draft}}}})
 
 
