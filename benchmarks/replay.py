@@ -1,4 +1,4 @@
-"""Replays real backports: are picks right, are proposals what landed, and how fast is it all?
+"""Replays real backports: picks, proposals and presence, and how fast they are.
 
     python -m benchmarks.replay REPLAY.tsv CLONES [--part NAME]... [--every N]
 
@@ -16,11 +16,11 @@ from rich.table import Table
 
 from app.git.pick import pick
 from app.git.results import Outcome
+from benchmarks import indexing, presence, proposals, status
 from benchmarks import pick as speed
-from benchmarks import proposals
 from benchmarks.replay_rows import Row, by_repository, read_rows, scratch_repository
 
-PARTS = ("picks", "proposals", "speed", "presence")
+PARTS = ("picks", "proposals", "speed", "presence", "status", "indexing")
 
 
 def report_picks(rows: Sequence[Row], clones: Path) -> None:
@@ -68,6 +68,12 @@ def main() -> None:
         proposals.report(rows, options.clones, siblings=not options.no_refs)
     if "speed" in parts:
         speed.report(all_rows, options.clones, options.time_on)
+    if "presence" in parts:
+        presence.report(rows, options.clones)
+    if "status" in parts:
+        status.report(options.clones)
+    if "indexing" in parts:
+        indexing.report()
 
 
 if __name__ == "__main__":

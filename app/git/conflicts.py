@@ -8,6 +8,7 @@ from app.git.merge import Merge, Merger
 from app.git.prerequisites import find_prerequisites
 from app.git.proposals.propose import Proposal, propose
 from app.git.proposals.siblings import find_copies
+from app.git.repository import GitError
 from app.git.sources import Source
 
 
@@ -32,7 +33,10 @@ class ConflictHelp:
         return propose(self._merger, source, ours, merge, fork, self._copies(source.commit))
 
     def prerequisites(self, base: str, sources: Sequence[Source]) -> tuple[str, ...]:
-        return tuple(find_prerequisites(self._merger, base, sources))
+        try:
+            return tuple(find_prerequisites(self._merger, base, sources))
+        except GitError:  # A partial clone may lack blobs that the fix itself does not need.
+            return ()
 
     def _any_on(self, base: str, source: Source, copies: Sequence[str]) -> bool:
         if not copies:

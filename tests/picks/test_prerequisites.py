@@ -81,3 +81,16 @@ def test_a_shallow_clone_says_that_it_may_lack_them(cherrygate, repo, tmp_path):
 
     assert done.returncode == 1
     assert "shallow" in done.stdout
+
+
+def test_a_blob_that_only_the_search_needs_may_be_missing(repo):
+    repo.commit({"g": numbered(l18="ours")}, on="release")
+    repo.commit({"f": numbered(l3="two"), "g": numbered(l3="two")})
+    lost = repo.sha("main:g")
+    repo.commit({"g": numbered()})
+    fix = repo.commit({"f": numbered(l3="three")})
+    (repo.path / "objects" / lost[:2] / lost[2:]).unlink()
+
+    [result] = pick(repo.open(), [fix], ["release"])
+
+    assert (result.outcome, result.prerequisites) == ("conflict", ())

@@ -11,7 +11,7 @@ from app.git.proposals.files import resolve_files
 from app.git.proposals.lines import read_texts
 from app.git.proposals.methods import Method, UnresolvedError
 from app.git.proposals.syntax import missing_names, still_parses
-from app.git.repository import Repository, ShallowError
+from app.git.repository import GitError, Repository, ShallowError
 from app.git.sources import Source, read_sources
 
 _MOST_SIBLINGS = 6
@@ -67,9 +67,9 @@ def _starting_points(
     for copy in [c for c in copies if PROPOSAL_TRAILER not in c.message][:_MOST_SIBLINGS]:
         try:
             [sibling] = read_sources(merger.repo, [copy.sha])
-        except ShallowError:
+            attempt = merger.merge(sibling.parent, ours, copy.tree)
+        except (ShallowError, GitError):  # The clone lacks the copy's parent or its blobs.
             continue
-        attempt = merger.merge(sibling.parent, ours, copy.tree)
         if attempt.conflicts:
             conflicted.append((sibling, attempt))
         else:
