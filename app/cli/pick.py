@@ -1,9 +1,7 @@
 """`cherrygate pick`."""
 
 import json
-import re
 import shlex
-import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from app.cli.printable import printable
 from app.git.branches import branch_name, create_branch
 from app.git.patches import interdiff
 from app.git.pick import manual_commands, pick
@@ -23,7 +22,6 @@ _COLOURS = {
     Outcome.RESOLVED: "yellow",
     Outcome.CONFLICT: "red",
 }
-_UNPRINTABLE = re.compile("[\0-\b\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def command(
@@ -59,7 +57,7 @@ def command(
     else:
         for row in rows:
             outcome = typer.style(row["outcome"], fg=_COLOURS[row["outcome"]], bold=True)
-            text = _UNPRINTABLE.sub("?", "\n".join(_describe(row, repo)))
+            text = "\n".join(map(printable, _describe(row, repo)))
             typer.echo(f"{row['onto']}: {outcome}{text}")
     if any(result.outcome is Outcome.CONFLICT for result in results):
         raise typer.Exit(1)
@@ -100,7 +98,7 @@ def _describe(row: dict[str, Any], repo: Path | None) -> Iterator[str]:
         yield f"  {conflict['path']} ({conflict['kind']}): {proposed or conflict['detail']}"
     if row["interdiff"]:
         yield "  This is a proposal: review it. It differs from upstream's patch:"
-        yield textwrap.indent(row["interdiff"].rstrip(), "    ")
+        yield from (f"    {line}" for line in row["interdiff"].splitlines())
     elif row["outcome"] is Outcome.RESOLVED:
         yield "  This is a proposal: review it. It changes the same lines as upstream's patch."
     if row["prerequisites"]:

@@ -85,7 +85,7 @@ def test_a_shallow_clone_says_that_it_may_lack_them(cherrygate, repo, tmp_path):
 
 def test_a_blob_that_only_the_search_needs_may_be_missing(repo):
     repo.commit({"g": numbered(l18="ours")}, on="release")
-    repo.commit({"f": numbered(l3="two"), "g": numbered(l3="two")})
+    repo.commit({"f": numbered(l3="two"), "g": numbered(l3="lost")})
     lost = repo.sha("main:g")
     repo.commit({"g": numbered()})
     fix = repo.commit({"f": numbered(l3="three")})
