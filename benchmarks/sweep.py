@@ -42,9 +42,19 @@ def torch_inputs(first):
 
 def torch_judge(x, got):
     exact = torch.tanh(x.double())
-    power = (exact.view(torch.int64) & (0x7FF << 52)).view(torch.float64)
-    error = (got.double() - exact).abs() / (power.clamp(min=2.0**-126) * 2.0**-23)
+    power = (exact.view(torch.int64) & (0x7FF << 52)).clamp(min=(1023 - 126) << 52)
+    error = (got.double() - exact).abs() * ((2046 << 52) - power + (23 << 52)).view(torch.float64)
     return (error > 5).sum(), (got.isnan() != exact.isnan()).sum(), error.nan_to_num(0).max()
+
+
+def eager_judge(_first, x, got):
+    return torch_judge(x, got)
+
+
+@torch.compile
+def compiled_judge(first, _x, got):
+    """Once fused, making the inputs again is quicker than reading them."""
+    return torch_judge(torch_inputs(first), got)
 
 
 def torch_sweep(make_inputs, judge):
@@ -52,8 +62,8 @@ def torch_sweep(make_inputs, judge):
     for first in torch.arange(-(1 << 31), 1 << 31, CHUNK, device="cuda").int():
         x = make_inputs(first)
         tanh_kernel[(CHUNK // 1024,)](x, got, 1024)
-        results.append(judge(x, got))
-    return [[value.item() for value in result] for result in results]
+        results.append(judge(first, x, got))
+    return torch.stack([value for result in results for value in result]).tolist()
 
 
 def cherrygate_sweep(target, sides=1):
@@ -78,8 +88,8 @@ def main():
         "cherrygate": cherrygate_sweep(native.target),
         "cherrygate, base and candidate": cherrygate_sweep(native.target, sides=2),
         "cherrygate, gfx942 emulated": cherrygate_sweep("gfx942"),
-        "torch.compile": partial(torch_sweep, *map(torch.compile, (torch_inputs, torch_judge))),
-        "eager PyTorch": partial(torch_sweep, torch_inputs, torch_judge),
+        "torch.compile": partial(torch_sweep, torch.compile(torch_inputs), compiled_judge),
+        "eager PyTorch": partial(torch_sweep, torch_inputs, eager_judge),
     }
     first = {name: milliseconds(work) for name, work in methods.items()}
     turns = [{name: milliseconds(work) for name, work in methods.items()} for _ in range(RUNS)]

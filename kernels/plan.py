@@ -109,17 +109,17 @@ def _probes(scope: Scope) -> Iterator[Probe]:
 
 def _validate(scope: Scope) -> None:
     ops = {name for frontend in scope.frontends for name in ops_of(frontend, scope.custom_ops)}
-    _require("op", scope.ops, ops)
-    _require("op", (each.op for each in scope.overrides), ops_of("file", scope.custom_ops))
+    require_known("op", scope.ops, ops)
+    require_known("op", (each.op for each in scope.overrides), ops_of("file", scope.custom_ops))
     parts: list[Scope | Override] = [scope, *scope.overrides]
     for part in parts:
-        _require("target", part.targets, TARGETS)
-        _require("flag set", part.flag_sets, FLAG_SETS)
-        _require("dtype", part.dtypes, DTYPES)
+        require_known("target", part.targets, TARGETS)
+        require_known("flag set", part.flag_sets, FLAG_SETS)
+        require_known("dtype", part.dtypes, DTYPES)
     for override in scope.overrides:
         formula.translate(override.domain or "x")
     for op in scope.custom_ops:
-        _require("dtype", op.dtypes, DTYPES)
+        require_known("dtype", op.dtypes, DTYPES)
         formula.translate(op.reference)
         if op.name in TRITON or op.name in ATEN:
             raise InputError(f"The catalogue already has {op.name}. Override its contract instead.")
@@ -127,7 +127,7 @@ def _validate(scope: Scope) -> None:
         raise InputError("TRITON_INTERPRET lowers nothing, so it cannot validate a lowering.")
 
 
-def _require(what: str, names: Iterable[str], known: Collection[str]) -> None:
+def require_known(what: str, names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
             close = [each for each in sorted(known) if each.endswith(f".{name}")]

@@ -33,14 +33,14 @@ _FAULTS: dict[Kind, tuple[int, int]] = {
 # A machine that only emulates has no compiler, so its kernel is written out.
 _IR = """
 define amdgpu_kernel void @probe_kernel(ptr addrspace(1) %x, ptr addrspace(1) %y, \
-ptr addrspace(1) %z, ptr addrspace(1) %out, i32 %first, i32 %loaded) #0 {{
+ptr addrspace(1) %z, ptr addrspace(1) %out, i32 %first, i32 %mode) #0 {{
 start:
   %program = call i32 @llvm.amdgcn.workgroup.id.x()
   %thread = call i32 @llvm.amdgcn.workitem.id.x()
   %base = mul i32 %program, {threads}
   %offset = add i32 %base, %thread
   %counter = add i32 %first, %offset
-  %counts = icmp eq i32 %loaded, 0
+  %counts = icmp ne i32 %mode, 1
   br i1 %counts, label %compute, label %read
 read:
   %from = getelementptr i32, ptr addrspace(1) %x, i32 %offset
@@ -51,7 +51,9 @@ compute:
   %result0 = and i32 %bits, 2147483647
 {faults}
   %to = getelementptr i32, ptr addrspace(1) %out, i32 %offset
-  store i32 %result{last}, ptr addrspace(1) %to, align 4
+  %salt = and i32 %mode, -2
+  %salted = xor i32 %result{last}, %salt
+  store i32 %salted, ptr addrspace(1) %to, align 4
   ret void
 }}
 attributes #0 = {{ "denormal-fp-math-f32"="ieee" }}

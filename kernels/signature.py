@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from kernels.catalogue import Op
 from kernels.dtypes import DTYPES, Dtype
 
+POISON = 0xFB5A
+"""Every 16 bits of an output before a run. In each dtype it makes a huge, finite value."""
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -30,9 +33,12 @@ class Signature:
         return self.input_bits == 32
 
     @property
-    def poison(self) -> int:
-        """What outputs hold before a run: a huge, odd value, so that an unwritten one is wrong."""
-        return 0xFB5A_5A5A_5A5A_5A5B >> (64 - self.result.bits)
+    def salted(self) -> bool:
+        """Counted results are stored XORed with a salt, so that one left from before is wrong.
+
+        That saves poisoning each chunk. On 16-bit results it would undo the packed conversions.
+        """
+        return self.counted and self.result.bits == 32
 
     def counted_operands(self, counter: str) -> list[str]:
         """Triton expressions for the operands that an int32 counter stands for."""

@@ -31,9 +31,9 @@ def slowdowns(
     memory = _buffers(driver, signature.dtype)
     elements = _MEMORY_BOUND_BYTES * 8 // max(signature.dtype.bits, signature.result.bits)
     forms = {
-        "Memory-bound": [partial(each.bind(memory, elements, last=1), 0) for each in probes],
+        "Memory-bound": [partial(each.start, elements, memory, (0, 1)) for each in probes],
         "Compute-bound": [
-            partial(each.bind(memory, _COMPUTE_BOUND_ELEMENTS, last=_CHANGED_BITS), _ROUNDS)
+            partial(each.start, _COMPUTE_BOUND_ELEMENTS, memory, (_ROUNDS, _CHANGED_BITS))
             for each in loops
         ],
     }

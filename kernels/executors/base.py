@@ -12,7 +12,7 @@ from kernels.judge.tally import Tally
 from kernels.lowering import Kernel
 from kernels.progress import Progress
 from kernels.report import Evidence
-from kernels.signature import Signature
+from kernels.signature import POISON, Signature
 from kernels.targets import Target
 
 Program = TypeVar("Program")
@@ -49,8 +49,8 @@ def buffers(signature: Signature, inputs: Sequence[Bits], block: int) -> tuple[l
     """Three operands and a poisoned output, each a whole number of blocks long."""
     length = -(-len(inputs[0]) // block) * block
     operands = [each if len(each) == length else np.resize(each, length) for each in inputs]
-    output = np.full(length, signature.poison, bits_type(signature.result))
-    return [*operands, *operands[:1] * 2][:3], output
+    output = np.full(length * signature.result.bits // 16, POISON, np.uint16)
+    return [*operands, *operands[:1] * 2][:3], output.view(bits_type(signature.result))
 
 
 def counted_inputs(signature: Signature, counter: Bits) -> list[Bits]:

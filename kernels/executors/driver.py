@@ -4,7 +4,7 @@ import ctypes
 import re
 import weakref
 from collections.abc import Callable, Sequence
-from ctypes import byref, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint16, c_void_p
 from typing import Any
 
 from numpy.typing import NDArray
@@ -43,22 +43,22 @@ class Driver:
         self.vendor = vendor
         self._library = ctypes.CDLL(_LIBRARIES[vendor])
         self._context = c_void_p()
-        self._call("Init", 0)
-        self._call("DeviceGetName", name := ctypes.create_string_buffer(256), len(name), 0)
+        self.call("Init", 0)
+        self.call("DeviceGetName", name := ctypes.create_string_buffer(256), len(name), 0)
         self.name = name.value.decode()
         self.architecture = self._open_cuda() if vendor == "nvidia" else self._open_hip()
 
     def _open_cuda(self) -> str:
-        self._call("DevicePrimaryCtxRetain", byref(self._context), 0)
-        self._call("CtxSetCurrent", self._context)
+        self.call("DevicePrimaryCtxRetain", byref(self._context), 0)
+        self.call("CtxSetCurrent", self._context)
         digits = [c_int(), c_int()]
         for digit, attribute in zip(digits, _COMPUTE_CAPABILITY, strict=True):
-            self._call("DeviceGetAttribute", byref(digit), attribute, 0)
+            self.call("DeviceGetAttribute", byref(digit), attribute, 0)
         return f"sm_{digits[0].value}{digits[1].value}"
 
     def _open_hip(self) -> str:
         # The structure's layout changes between releases, but it always holds the name.
-        self._call("GetDeviceProperties", properties := ctypes.create_string_buffer(8192), 0)
+        self.call("GetDeviceProperties", properties := ctypes.create_string_buffer(8192), 0)
         found = re.search(rb"gfx[0-9a-f]+", properties.raw)
         return found[0].decode() if found else "unknown"
 
@@ -66,17 +66,14 @@ class Driver:
         prefix = "cu" if self.vendor == "nvidia" else "hip"
         return getattr(self._library, prefix + _NAMES[self.vendor].get(name, name))
 
-    def _check(self, name: str, status: int) -> None:
-        if status:
+    def call(self, name: str, *arguments: object) -> None:
+        if status := self._function(name)(*arguments):
             self._function("GetErrorString")(status, byref(text := c_char_p()))
             cause = text.value.decode() if text.value else f"error {status}"
             raise UnavailableError(f"The GPU failed in {name}: {cause}.")
 
-    def _call(self, name: str, *arguments: object) -> None:
-        self._check(name, self._function(name)(*arguments))
-
     def _create(self, name: str, release: str, *arguments: object) -> Handle:
-        self._call(name, byref(handle := Handle()), *arguments)
+        self.call(name, byref(handle := Handle()), *arguments)
         weakref.finalize(handle, self._function(release), c_void_p(handle.value)).atexit = False
         return handle
 
@@ -85,12 +82,16 @@ class Driver:
 
     def upload(self, array: NDArray[Any], memory: Handle | None = None) -> Handle:
         memory = memory or self.allocate(array.nbytes)
-        self._call("MemcpyHtoD", memory, c_void_p(array.ctypes.data), c_size_t(array.nbytes))
+        self.call("MemcpyHtoD", memory, c_void_p(array.ctypes.data), c_size_t(array.nbytes))
         return memory
 
     def download(self, memory: Handle, array: NDArray[Any]) -> None:
-        self._call("CtxSynchronize")
-        self._call("MemcpyDtoH", c_void_p(array.ctypes.data), memory, c_size_t(array.nbytes))
+        self.call("CtxSynchronize")
+        self.call("MemcpyDtoH", c_void_p(array.ctypes.data), memory, c_size_t(array.nbytes))
+
+    def fill(self, memory: Handle, size: int, pattern: int, stream: Handle) -> None:
+        """Set every 16 bits."""
+        self.call("MemsetD16Async", memory, c_uint16(pattern), c_size_t(size // 2), stream)
 
     def stream(self) -> Handle:
         """A stream that waits for uploads, and runs beside the other streams."""
@@ -98,44 +99,38 @@ class Driver:
 
     def load(self, image: bytes, launch: Launch) -> "Function":
         if self._context:
-            self._call("CtxSetCurrent", self._context)
+            self.call("CtxSetCurrent", self._context)
         module = self._create("ModuleLoadData", "ModuleUnload", image)
-        self._call("ModuleGetFunction", byref(entry := c_void_p()), module, launch.name.encode())
+        self.call("ModuleGetFunction", byref(entry := c_void_p()), module, launch.name.encode())
         return Function(self, module, entry, launch)
 
     def seconds(self, work: Callable[[], None]) -> float:
         """The device's time for what `work` puts on the default stream."""
         start, end = (self._create("EventCreate", "EventDestroy", 0) for _ in range(2))
         work()  # Keeps the device busy, so that the measured launch does not wait for Python.
-        self._call("EventRecord", start, None)
+        self.call("EventRecord", start, None)
         work()
-        self._call("EventRecord", end, None)
-        self._call("EventSynchronize", end)
-        self._call("EventElapsedTime", byref(milliseconds := c_float()), start, end)
+        self.call("EventRecord", end, None)
+        self.call("EventSynchronize", end)
+        self.call("EventElapsedTime", byref(milliseconds := c_float()), start, end)
         return milliseconds.value / 1000
 
 
 class Function:
-    """A loaded kernel."""
+    """A loaded kernel whose arguments are pointers and then two integers."""
 
     def __init__(self, driver: Driver, module: Handle, entry: c_void_p, launch: Launch) -> None:
         self._driver, self._module, self._entry, self.launch = driver, module, entry, launch
 
-    def bind(
-        self, pointers: Sequence[Handle], elements: int, last: int, stream: Handle | None = None
-    ) -> Callable[[int], None]:
-        """A launcher for a kernel whose arguments are pointers, a varying integer, and `last`."""
-        launch, driver = self.launch, self._driver
-        varying = c_int64()
-        values = [*pointers, varying, c_int64(last), *[c_void_p()] * launch.hidden_pointers]
+    def start(
+        self,
+        elements: int,
+        pointers: Sequence[Handle],
+        integers: tuple[int, int],
+        stream: Handle | None = None,
+    ) -> None:
+        launch = self.launch
+        values = [*pointers, *map(c_int, integers), *[c_void_p()] * launch.hidden_pointers]
         addresses = (c_void_p * len(values))(*map(ctypes.addressof, values))
         shape = (elements // launch.block, 1, 1, launch.threads, 1, 1, launch.shared_bytes)
-        arguments = (self._entry, *shape, stream, addresses, None)
-        function = driver._function("LaunchKernel")
-
-        def start(value: int, _alive: object = (self, values)) -> None:
-            varying.value = value
-            if status := function(*arguments):
-                driver._check("LaunchKernel", status)
-
-        return start
+        self._driver.call("LaunchKernel", self._entry, *shape, stream, addresses, None)

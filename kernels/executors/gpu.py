@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
 from kernels.artifacts import FileStore
 from kernels.executors.base import COUNTED_INPUTS, buffers
 from kernels.executors.driver import Driver, Function, Handle
-from kernels.judge.bits import Bits, bits_type
+from kernels.judge.bits import Bits
 from kernels.judge.device import judge_task
 from kernels.judge.question import Question
 from kernels.judge.tally import Tally
@@ -18,14 +16,16 @@ from kernels.lowering import Kernel
 from kernels.probe.build import build_own, file_store
 from kernels.progress import Progress
 from kernels.report import Evidence
-from kernels.signature import Signature
+from kernels.signature import POISON, Signature
 from kernels.targets import Target
 
-STREAMS = 3
-"""While one stream's kernel drains, the others' fill the chip."""
-CHUNK_BYTES = 16 << 20
-"""The results of one launch. The judge reads them while they are still in L2."""
+STREAMS = 2
+"""While one stream's kernel drains, the other's fills the chip."""
+CHUNK_BYTES = 256 << 20
+"""The results of one launch."""
 
+_SALT = 0x7B5A5A5A
+"""Used on every other turn. It flips most of the exponent, so a stale result is far off."""
 _RELOCATABLE = b"\x01\x00"
 
 
@@ -35,7 +35,6 @@ class Gpu:
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         self.device = driver.name
-        self._poisoned: dict[tuple[int, str], Handle] = {}
 
     def evidence(self, target: Target) -> Evidence | None:
         architecture = self.driver.architecture
@@ -55,7 +54,7 @@ class Gpu:
     def run(self, program: Function, signature: Signature, inputs: Sequence[Bits]) -> Bits:
         operands, output = buffers(signature, inputs, program.launch.block)
         memory = [self.driver.upload(each) for each in (*operands, output)]
-        program.bind(memory, len(output), last=1)(0)
+        program.start(len(output), memory, (0, 1))
         self.driver.download(memory[-1], output)
         return output[: len(inputs[0])]
 
@@ -68,35 +67,33 @@ class Gpu:
         driver, signature, tally = self.driver, question.signature, Tally()
         (kernel,) = self._judges([(question, len(sides) == 2)], None)
         judge = driver.load(file_store().get(kernel.binary), kernel.launch)
-        tables = [driver.upload(table) for table in tally.tables()]
-        chunk = CHUNK_BYTES * 8 // signature.result.bits // len(sides)
-        lanes = []
-        for lane, stream in enumerate(self._streams):
-            outputs = [self._output(lane * 2 + side, signature) for side in range(len(sides))]
-            steps = [
-                program.bind([output] * 4, chunk, last=0, stream=stream)
-                for program, output in zip(sides, outputs, strict=True)
-            ]
-            lanes.append([*steps, judge.bind([outputs[0], outputs[-1], *tables], chunk, 0, stream)])
+        tables = list(map(driver.upload, tally.tables(), self._tables))
+        chunk = CHUNK_BYTES * 8 // signature.result.bits
         for index, first in enumerate(range(0, COUNTED_INPUTS, chunk)):
-            for start in lanes[index % STREAMS]:
-                start(first)
+            turn, lane = divmod(index, STREAMS)
+            stream, outputs = self._lanes[lane]
+            salt = _SALT * (turn % 2) if signature.salted else 0
+            for program, output in zip(sides, outputs, strict=False):
+                if turn == 0 or not signature.salted:
+                    driver.fill(output, CHUNK_BYTES, POISON, stream)
+                program.start(chunk, [output] * 4, (first, salt), stream)
+            judge.start(chunk, [*outputs, *tables], (first, salt), stream)
         for memory, table in zip(tables, tally.tables(), strict=True):
             driver.download(memory, table)
         return tally
 
     @cached_property
-    def _streams(self) -> list[Handle]:
-        return [self.driver.stream() for _ in range(STREAMS)]
+    def _tables(self) -> list[Handle]:
+        """Kept between sweeps, since allocating and freeing would take a fifth of one."""
+        return [self.driver.allocate(table.nbytes) for table in Tally().tables()]
 
-    def _output(self, index: int, signature: Signature) -> Handle:
-        """A poisoned buffer. The judge leaves it poisoned, so the next sweep can have it."""
-        key = index, signature.result.name
-        if key not in self._poisoned:
-            length = CHUNK_BYTES * 8 // signature.result.bits
-            poison = np.full(length, signature.poison, bits_type(signature.result))
-            self._poisoned[key] = self.driver.upload(poison)
-        return self._poisoned[key]
+    @cached_property
+    def _lanes(self) -> list[tuple[Handle, list[Handle]]]:
+        """Each stream, with an output for the candidate and one for the base."""
+        return [
+            (self.driver.stream(), [self.driver.allocate(CHUNK_BYTES) for _ in range(2)])
+            for _ in range(STREAMS)
+        ]
 
     def _judges(
         self, sweeps: Sequence[tuple[Question, bool]], progress: Progress | None

@@ -11,25 +11,25 @@ from kernels.judge.shortcuts import HUGE, TINY, shortcuts
 from kernels.judge.tally import BAND_BITS, BANDS, Tally
 from kernels.probe.template import IMPORTS, Task
 
-THREADS = 256
+THREADS = 128
 SPAN = 8192
 """The inputs that one program judges. They lie in one band."""
 _QUICK_PER_THREAD = 4
 
 # The functions of a formula that libdevice does not have under the same name.
 _SPELLINGS = {
-    "where": "tl.where",
-    "abs": "tl.abs",
-    "fmin": "tl.minimum",
-    "fmax": "tl.maximum",
-    "logb": "libdevice.ilogb",
-    "rint": "libdevice.nearbyint",
-    "i0": "libdevice.cyl_bessel_i0",
-    "i1": "libdevice.cyl_bessel_i1",
+    "where": "tl.where(x, y, z)",
+    "abs": "tl.abs(x)",
+    "fmin": "tl.minimum(x, y)",
+    "fmax": "tl.maximum(x, y)",
+    "logb": "tl.where((x != 0) & (x - x == 0), libdevice.ilogb(x), tl.log2(tl.abs(x)))",
+    "rint": "libdevice.nearbyint(x)",
+    "i0": "libdevice.cyl_bessel_i0(x)",
+    "i1": "libdevice.cyl_bessel_i1(x)",
 }
 
 # Nearly all spans pass the screen, and cost one true value for each input. A span with any doubt
-# is read again by the full rule. Either way it is poisoned for the next chunk while still in L2.
+# is read again by the full rule.
 _KERNEL = """
 @triton.jit
 def operands(counter):
@@ -52,7 +52,8 @@ def outside({names}):
 
 
 @triton.jit
-def decode(bits):
+def decode(bits, salt):
+    bits ^= salt.to(bits.dtype)
     return bits.to(tl.{result.long_name}, bitcast=True).to(tl.float64), (bits & 1) == 1
 
 
@@ -83,7 +84,8 @@ def record(count_ptr, first_ptr, severity_ptr, outcomes, severity, counter):
 
 
 @triton.jit
-def judge_span(got_ptr, base_ptr, tables, first, limits, WIDTH: tl.constexpr, FULL: tl.constexpr):
+def judge_span(results, tables, first, limits, WIDTH: tl.constexpr, FULL: tl.constexpr):
+    got_ptr, base_ptr, salt = results
     count_ptr, first_ptr, severity_ptr, worst_ptr, misrounded_ptr, changed_ptr = tables
     worst = tl.zeros([WIDTH], tl.float32)
     base_worst = worst
@@ -106,9 +108,9 @@ def judge_span(got_ptr, base_ptr, tables, first, limits, WIDTH: tl.constexpr, FU
         else:
             exact = true_value({names})
         free = outside({names})
-        got, odd = decode(got_bits)
+        got, odd = decode(got_bits, salt)
         if {has_base}:
-            base, base_odd = decode(base_bits)
+            base, base_odd = decode(base_bits, salt)
             changed += differs(got, base)
         if FULL:
             flushed = exact
@@ -145,11 +147,10 @@ def judge_span(got_ptr, base_ptr, tables, first, limits, WIDTH: tl.constexpr, FU
 @triton.jit
 def judge_kernel(
     got_ptr, base_ptr, count_ptr, first_ptr, severity_ptr, worst_ptr, misrounded_ptr,
-    changed_ptr, judged_ptr, first,
+    changed_ptr, judged_ptr, first, salt,
 ):
     start = tl.program_id(0) * {span}
-    got_ptr += start
-    base_ptr += start
+    results = got_ptr + start, base_ptr + start, salt
     first += start
     band = (first >> {band_shift}) & {band_mask}
     row = band * OUTCOMES
@@ -157,13 +158,9 @@ def judge_kernel(
         count_ptr + row, first_ptr + row, severity_ptr + row,
         worst_ptr + band * 2, misrounded_ptr + band * 2, changed_ptr + band,
     )
-    if not judge_span(got_ptr, base_ptr, tables, first, Limits({limits}), {quick_width}, False):
-        judge_span(got_ptr, base_ptr, tables, first, Limits({limits}), {threads}, True)
-        tl.debug_barrier()
+    if not judge_span(results, tables, first, Limits({limits}), {quick_width}, False):
+        judge_span(results, tables, first, Limits({limits}), {threads}, True)
     tl.atomic_add(judged_ptr + band, {span}, sem="relaxed")
-    tl.store(got_ptr + tl.arange(0, {span}), {poison})
-    if {has_base}:
-        tl.store(base_ptr + tl.arange(0, {span}), {poison})
 """
 
 
@@ -188,7 +185,6 @@ def judge_task(question: Question, has_base: bool, target: str) -> Task:
         flushed=", ".join(f"flush({name}, limits)" for name in names),
         limits=", ".join(map(_literal, question.limits)),
         result=signature.result,
-        poison=signature.poison - (1 << bits),
         has_base=has_base,
         span=SPAN,
         threads=THREADS,
@@ -197,7 +193,7 @@ def judge_task(question: Question, has_base: bool, target: str) -> Task:
         band_mask=BANDS - 1,
     )
     tables = (f"*i{table.itemsize * 8}" for table in Tally().tables())
-    types = (f"*i{bits}", f"*i{bits}", *tables, "i32")
+    types = (f"*i{bits}", f"*i{bits}", *tables, "i32", "i32")
     # Fusing would change the rule's own arithmetic from what NumPy does.
     options = {"enable_fp_fusion": False}
     text = shared_source() + kernel
@@ -220,8 +216,8 @@ def shared_source() -> str:
         f"{name} = tl.constexpr({value})" for name, value in vars(rule).items() if name.isupper()
     ]
     for name, arity in FUNCTIONS.items():
-        operands, spelling = ", ".join(OPERANDS[:arity]), _SPELLINGS.get(name, f"libdevice.{name}")
-        call = f"{spelling}({operands}).to(tl.float64)"
+        operands = ", ".join(OPERANDS[:arity])
+        call = _SPELLINGS.get(name, f"libdevice.{name}({operands})")
         lines.append(f"@triton.jit\ndef {name}({operands}):\n    return {call}")
     for node in ast.parse(inspect.getsource(rule)).body:
         if isinstance(node, ast.FunctionDef):

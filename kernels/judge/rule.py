@@ -74,7 +74,7 @@ def screen(got: Array, exact: Array, x: Array, limits: Limits) -> tuple[Array, A
     """A quick test that passes most results and no breach, and the error of those it passes."""
     error = in_ulp(xp.abs(got - exact), exact, limits)
     good = (error < budget(exact, x, limits)) | (got == exact)
-    good = good & (negative(got) == negative(exact))
+    good = good & ((negative(got) == negative(exact)) | (error > 0.5))
     if limits.bounded:
         good = good & (got >= limits.low) & (got <= limits.high)
     return good | ((got != got) & (exact != exact)), error

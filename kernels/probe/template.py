@@ -29,14 +29,18 @@ def lowering({operands}):
 @triton.jit
 {kernel}"""
 
-# With `loaded` at 0 the operands are counted up from `first`, so that inputs need no memory.
+# In mode 1 the operands are loaded. In an even mode they are counted up from `first`, so that
+# inputs need no memory, and the mode is the salt.
 _PROBE = """\
-def probe_kernel(x_ptr, y_ptr, z_ptr, out_ptr, first, loaded):
+def probe_kernel(x_ptr, y_ptr, z_ptr, out_ptr, first, mode):
     offsets = tl.program_id(0) * {block} + tl.arange(0, {block})
     counter = first + offsets
     {loads}
-    tl.store(out_ptr + offsets, lowering({operands}))
+    result = lowering({operands}){salting}
+    tl.store(out_ptr + offsets, result)
 """
+_SALTING = """
+    result = (result.to(tl.int32, bitcast=True) ^ (mode & -2)).to(tl.float32, bitcast=True)"""
 
 # Each round changes the operands' low bits, so that the compiler cannot hoist the expression.
 _TIMING = """\
@@ -74,14 +78,17 @@ def probe_task(op: Op, probe: Probe, source: Source) -> Task:
     names = OPERANDS[: op.arity]
     masks = [""] * op.arity
     if signature.counted:
-        masks = [f", loaded != 0, {other}" for other in signature.counted_operands("counter")]
+        masks = [f", mode == 1, {other}" for other in signature.counted_operands("counter")]
     loads = (
         f"{name} = tl.load({name}_ptr + offsets{mask})"
         for name, mask in zip(names, masks, strict=True)
     )
     per_thread = _per_thread(signature, probe, source)
     kernel = _PROBE.format(
-        block=THREADS * per_thread, loads="\n    ".join(loads), operands=", ".join(names)
+        block=THREADS * per_thread,
+        loads="\n    ".join(loads),
+        operands=", ".join(names),
+        salting=_SALTING if signature.salted else "",
     )
     text, options = module(op, signature, source, kernel), options_of(probe, source)
     return Task(text, "probe_kernel", _types(signature), probe.target, THREADS, per_thread, options)
@@ -115,7 +122,7 @@ def module(op: Op, signature: Signature, source: Source, kernel: str) -> str:
     """A Python file with the expression as the function `lowering`, and a kernel that calls it."""
     names = OPERANDS[: op.arity]
     body = [f"{name} = {name}.to(tl.float32)" for name in names if source.widen]
-    value = f"({source.expression}) != 0" if op.predicate else source.expression
+    value = f"tl.where(({source.expression}) != 0, 1.0, 0.0)" if op.predicate else source.expression
     body.append(f"return ({value}).to(tl.{signature.result.long_name})")
     return _MODULE.format(
         imports=IMPORTS,

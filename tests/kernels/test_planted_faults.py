@@ -78,13 +78,23 @@ def test_a_result_out_of_range_by_less_than_the_budget(rig):
 
 
 @pytest.mark.parametrize("skipped", ["x != 1073", "x == x"], ids=["saturated", "nan"])
-def test_an_unwritten_output(rig, skipped):
+@pytest.mark.parametrize("dtype", ["fp32", "fp16"])
+def test_an_unwritten_output(rig, skipped, dtype):
     def leave_unwritten(text):
-        return text.replace("offsets, lowering(x))", f"offsets, lowering(x), {skipped})")
+        return text.replace("offsets, result)", f"offsets, result, {skipped})")
 
-    swept = rig.sweep("libdevice.tanh", "fp32", None, None, edit=leave_unwritten)
+    swept = rig.sweep("libdevice.tanh", dtype, None, None, edit=leave_unwritten)
     assert {each.status for each in swept.findings} == {"new"}
-    assert swept.findings[0].examples[0].got == "0xfb5a5a5a"
+    assert swept.findings[0].examples[0].got.startswith("0xfb5a")
+
+
+@pytest.mark.parametrize(("op", "dtype"), [("libdevice.isinf", "fp32"), ("maximum", "fp16")])
+def test_an_unwritten_output_where_the_chunk_before_had_the_same_result(rig, op, dtype):
+    def leave_unwritten(text):
+        return text.replace("offsets, result)", "offsets, result, x != 1073)")
+
+    swept = rig.sweep(op, dtype, None, edit=leave_unwritten)
+    assert {each.status for each in swept.findings} == {"new"}
 
 
 def test_a_fault_that_moves_while_its_count_stays(rig):
