@@ -43,7 +43,7 @@ class WatchRule(Model):
         return any(re.search(each, message, re.IGNORECASE | re.MULTILINE) for each in self.messages)
 
     def requests_for(self, branch: str) -> bool:
-        return self.action == "request" and any(fnmatchcase(branch, each) for each in self.branches)
+        return any(fnmatchcase(branch, each) for each in self.branches)
 
 
 class TrackingConfig(Model):

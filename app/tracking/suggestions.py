@@ -38,4 +38,4 @@ def suggest(session: Session, project: str, index: Index, commits: Sequence[str]
     ]
     if rows:
         session.execute(insert(Fix), rows)
-    return dict(session.execute(query).all())
+    return dict(session.execute(query.order_by(Fix.id)).all())

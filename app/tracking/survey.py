@@ -32,9 +32,7 @@ def survey(project: Project) -> None:
     tips = {branch.name: branch.tip for branch in branches}
     moved = [branch for branch in branches if tracker.tips.get(branch.name) != branch.tip]
     if upstream:
-        watch.apply_rules(project, index, tracker, upstream, list(tips.values()))
-    if upstream and moved:
-        _suggest_picked(project, index, upstream, branches, moved)
+        watch.watch(project, index, tracker, upstream, tips)
     seen = (
         _fixes(project, up_to=tracker.last_fix_id) if moved or tracker.upstream != upstream else {}
     )
@@ -60,28 +58,6 @@ def _fixes(project: Project, *, after: int = 0, up_to: int | None = None) -> Fix
     query = query.where(Fix.id > after, *([] if up_to is None else [Fix.id <= up_to]))
     with reading() as session:
         return dict(session.execute(query).all())
-
-
-def _suggest_picked(
-    project: Project, index: Index, upstream: str, branches: list[Branch], moved: list[Branch]
-) -> None:
-    """What somebody backported to one branch matters to the others, whatever the rules say."""
-    tracked = {commit for commits in _fixes(project).values() for commit in commits}
-    recent = watch.recent_commits(project, index.repo, upstream, [each.tip for each in branches])
-    if not (others := [commit for commit in recent if commit not in tracked]):
-        return
-    history = History(index.repo, others, [branch.tip for branch in moved], upstream)
-    picked = {
-        commit
-        for branch in moved
-        for commit, found in history.presence(branch.tip).items()
-        if found.state.may_have and found.commit not in (commit, None)
-        if commit not in history.graph.ancestors(branch.tip)
-    }
-    for batch in batches([commit for commit in others if commit in picked]):
-        with transaction() as session:
-            journal.lock(session)
-            suggest(session, project.name, history.index, batch)
 
 
 def _look_at(

@@ -196,6 +196,18 @@ class TestNeverPresent:
         story.commit({"old.py": None, "new.py": "unsafe\n"}, "Rename", on="release")
         assert story.presence(fix).state == "missing"
 
+    def test_the_first_landing_of_a_pull_request_that_landed_twice(self, story):
+        first = story.edit(FIX, l3="fixed")
+        story.edit(f"{FIX}\n\n{picked(first)}", on="release", l3="fixed")
+        story.edit(f"Reverts {first}", l3="line 3")
+        assert story.presence(story.edit(FIX, l3="fixed properly")).state == "likely"
+
+    def test_a_new_file_that_the_branch_removed_again(self, story):
+        fix = story.commit({"new.py": "x"}, FIX)
+        story.commit({"new.py": "x"}, FIX, on="release")
+        story.commit({"new.py": None}, "Tidy up", on="release")
+        assert story.presence(fix) == ("reverted", "undone", None)
+
     def test_an_earlier_commit_with_the_same_patch(self, story):
         story.edit(FIX, l3="fixed")
         story.branch("release", story.edit("Go back", l3="line 3"))

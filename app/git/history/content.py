@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from app.git.history.diffs import read_patches
 from app.git.history.edits import FileEdit, Tally, edit_states
 from app.git.history.index import Index
 from app.git.history.store import Memo, Table
@@ -97,7 +96,7 @@ class Contents:
 
     def _count(self, asked: dict[str, tuple[str, Tree]], exact: bool) -> dict[str, tuple[int, ...]]:
         index = self._index
-        patches = read_patches(index.repo, list({fix for fix, _ in asked.values()}))
+        patches = index.patches.read(fix for fix, _ in asked.values())
         places = [
             (key, fix, tree, path)
             for key, (fix, tree) in asked.items()

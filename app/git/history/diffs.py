@@ -5,6 +5,7 @@ In place of a commit, `NEW OLD` stands for all that changed between two commits.
 
 import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from app.git.repository import GitError, Repository
@@ -12,6 +13,7 @@ from app.git.repository import GitError, Repository
 Files = dict[str, tuple[str, str]]
 """For each changed path, `mode hash` before and after; empty where there was no file."""
 
+_KEPT_BYTES = 100 << 20
 _DIFF = ("diff-tree", "--stdin", "-r", "--root", "--always", "--no-renames")
 _OPTIONS = ("--diff-merges=first-parent", "--ignore-submodules=none")
 _PATCH = ("-p", "-U1", "--full-index", "--diff-algorithm=myers", "--no-indent-heuristic")
@@ -82,8 +84,27 @@ def read_files(repo: Repository, commits: list[str]) -> dict[str, Files]:
     return changed
 
 
-def read_patches(repo: Repository, commits: list[str]) -> dict[str, Patch]:
-    """Commits whose blobs the repository lacks are left out."""
+class Patches:
+    """Keeps the first patches that it reads, since each branch asks for the same ones."""
+
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+        self._kept: dict[str, bytes] = {}
+        self._room = _KEPT_BYTES
+
+    def read(self, commits: Iterable[str]) -> dict[str, Patch]:
+        """Commits whose blobs the repository lacks are left out."""
+        texts = {commit: self._kept.get(commit) for commit in commits}
+        if unread := [commit for commit, text in texts.items() if text is None]:
+            read = _read_patches(self._repo, unread)
+            texts |= read
+            self._room -= sum(map(len, read.values()))
+            if self._room > 0:
+                self._kept |= read
+        return {commit: _patch(text) for commit, text in texts.items() if text is not None}
+
+
+def _read_patches(repo: Repository, commits: list[str]) -> dict[str, bytes]:
     try:
         output = repo.run(*_DIFF, *_OPTIONS, *_PATCH, stdin=_lines(commits))
     except GitError as error:
@@ -92,9 +113,9 @@ def read_patches(repo: Repository, commits: list[str]) -> dict[str, Patch]:
         half = len(commits) // 2
         if not half:
             return {}
-        return read_patches(repo, commits[:half]) | read_patches(repo, commits[half:])
+        return _read_patches(repo, commits[:half]) | _read_patches(repo, commits[half:])
     _, *texts = _COMMIT.split(b"\n" + output)
-    return dict(zip(commits, map(_patch, texts), strict=True))
+    return dict(zip(commits, texts, strict=True))
 
 
 def _patch(text: bytes) -> Patch:

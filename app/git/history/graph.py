@@ -1,6 +1,6 @@
 """The part of the commit graph that can say anything about a set of fixes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from app.git.repository import Repository, ShallowError
 
@@ -42,6 +42,10 @@ class Graph:
                     reached.update(parents)
             self._ancestors[tip] = reached & self.parents.keys()
         return self._ancestors[tip]
+
+    def in_order(self, commits: Iterable[str]) -> list[str]:
+        """Newest first. Git also reads neighbouring commits faster than scattered ones."""
+        return sorted(commits, key=self.age.__getitem__)
 
     def may_carry(self, commit: str, fix: str) -> bool:
         """A commit that the fix itself descends from is no pick of it, however alike they are."""

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from app.git.history.diffs import Files, Patch, read_files, read_patches
+from app.git.history.diffs import Files, Patch, Patches, read_files
 from app.git.history.store import Memo, Table
 from app.git.history.wording import Claims, is_hash, read_claims
 from app.git.repository import Repository
@@ -66,6 +66,7 @@ class Index:
         self.summaries = Table("summaries", self._read_summaries, _summary)
         self.files: Table[Files] = Table("files", partial(read_files, repo), dict)
         self.lines = Table("lines", self._read_lines, _unpack_lines, unknown=_UNREADABLE)
+        self.patches = Patches(repo)
         self.claims = Memo(lambda commit: self.summaries[commit].claims)
         self.line_set = Memo(lambda commit: LineSet(self.lines[commit]))
         self.file_names = Memo(lambda commit: {p.rpartition("/")[2] for p in self.files[commit]})
@@ -143,7 +144,7 @@ class Index:
 
     def _read_lines(self, commits: list[str]) -> dict[str, Any]:
         self.files.load(commits)
-        patches = read_patches(self.repo, commits)
+        patches = self.patches.read(commits)
         return {sha: _pack_lines(self.files[sha], patch) for sha, patch in patches.items()}
 
 

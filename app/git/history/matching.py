@@ -1,8 +1,9 @@
 """Finds the commits of a branch that may be picks of a fix."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from itertools import chain
 from typing import NamedTuple
 
 from app.git.history.content import Contents
@@ -89,8 +90,7 @@ class Matcher:
     def _plain(self, commits: set[str]) -> list[str]:
         """Merges are left out: they repeat the changes of the commits that they bring."""
         plain = [commit for commit in commits if len(self._graph.parents[commit]) < 2]
-        if unread := [commit for commit in plain if commit not in self._index.files]:
-            self._index.files.load(sorted(unread, key=self._graph.age.__getitem__))
+        self._index.files.load(self._graph.in_order(c for c in plain if c not in self._index.files))
         return plain
 
     def _judge(self, asked: Iterable[tuple[str, str]]) -> Matches:
@@ -130,20 +130,21 @@ class Matcher:
         for commit in self._plain(among):
             for name in index.file_names[commit]:
                 by_file[name].append(commit)
-        near = {f: names for f in fixes if _most_of(names := index.file_names[f], by_file.keys())}
-        others = {
-            commit for name in set().union(*near.values()) for commit in by_file.get(name, ())
-        }
-        index.lines.load(sorted({*near, *others}, key=self._graph.age.__getitem__))
+        near = {}
+        for fix in fixes:
+            names = index.file_names[fix]
+            known = [by_file[name] for name in names if name in by_file]
+            if known and 2 * len(known) >= len(names):
+                counts = Counter(chain.from_iterable(known)).items()
+                near[fix] = [commit for commit, count in counts if 2 * count >= len(names)]
+        others = set().union(*near.values())
+        index.lines.load(self._graph.in_order({fix for fix in near if near[fix]} | others))
         changed = LineSet(*(index.lines[commit] for commit in others))
-        for fix, names in near.items():
-            lines = index.lines[fix]
-            if lines.size and changed.share_of(lines) < SIMILAR:
-                continue
-            counts = Counter(commit for name in names for commit in by_file.get(name, ()))
-            for commit, count in counts.items():
-                if 2 * count >= len(names) and self._is_alike(fix, commit):
-                    yield fix, commit
+        for fix, commits in near.items():
+            if commits and (
+                not index.lines[fix].size or changed.share_of(index.lines[fix]) >= SIMILAR
+            ):
+                yield from ((fix, commit) for commit in commits if self._is_alike(fix, commit))
 
     def _is_alike(self, fix: str, commit: str) -> bool:
         share = self._index.line_set[commit].share_of(self._index.lines[fix])
@@ -160,9 +161,11 @@ class Matcher:
         same_title = self._has_name(commit, claims.title)
         if same_patch and same_title and self._is_distinct(fix, commit):
             return Evidence.PATCH
-        # A fork numbers its own pull requests, so a number alone says nothing.
+        # A fork numbers its own pull requests, so a number alone says nothing. And one pull
+        # request can land twice, so a commit that names its origin is a pick of that alone.
         claimed = self._claimed[commit]
-        for pull in claims.pulls if related else ():
+        from_another = any(map(index.known_hash, index.claims[commit].origins))
+        for pull in claims.pulls if related and not from_another else ():
             if pull in claimed or (same_title and self._has_name(commit, pull)):
                 return Evidence.PULL
         return None
@@ -208,7 +211,3 @@ class Matcher:
 
     def _share_a_file(self, fix: str, commit: str) -> bool:
         return not self._index.file_names[fix].isdisjoint(self._index.file_names[commit])
-
-
-def _most_of(names: set[str], known: Collection[str]) -> bool:
-    return bool(names) and 2 * sum(name in known for name in names) >= len(names)

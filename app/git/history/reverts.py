@@ -49,7 +49,7 @@ class Mentions:
         found = {r for c in commits for r in self._reverts[c] if r in contained}
         limit = age[after] if after else len(age)
         standing = (r for r in found if age[r] < limit and not self._is_undone(r, tip))
-        return sorted(standing, key=age.__getitem__)
+        return self._graph.in_order(standing)
 
     def follow_ups(self, commit: str) -> set[str]:
         return self._naming(self._following, self._index.names[commit]) - {commit}

@@ -49,7 +49,7 @@ def fates(history: History) -> dict[str, Fate]:
         elif commit and (reverted_by := _revert_before(history, fix, commit)):
             kinds[commit] = Kind.RELAND
         if kinds or state == State.REVERTED:
-            oldest_first = sorted(kinds, key=history.graph.age.__getitem__, reverse=True)
+            oldest_first = reversed(history.graph.in_order(kinds))
             sequels = tuple(Sequel(kinds[each], each) for each in oldest_first)
             found[fix] = Fate(state == State.REVERTED, reverted_by, sequels)
     return found
