@@ -125,7 +125,7 @@ def test_a_fix_and_what_needs_it_reach_each_follower_in_one_bump(story):
     assert story.bumps("release/2.9") == [bump.fix_id]
 
 
-def test_the_open_bump_takes_in_a_second_fix_and_follows_its_base(story):
+def test_the_open_bump_takes_in_a_second_fix_and_follows_its_base(story, database_url):
     story.start()
     story.merge(story.fix_triton("l3")[1], "release/3.5")
     first = story.bump("release/2.9")
@@ -136,6 +136,19 @@ def test_the_open_bump_takes_in_a_second_fix_and_follows_its_base(story):
     assert (second.id, second.base) == (first.id, tip)
     assert story.file(second, "triton.txt").strip() == landed.encode()
     assert "- Fix l3\n- Fix l15" in second.fix.description
+
+
+def test_a_bump_that_a_person_pushed_to_is_left_as_they_made_it(story):
+    service = story.start()
+    story.merge(story.fix_triton("l3")[1], "release/3.5")
+    bump, torch = story.bump("release/2.9"), story.torch.repo
+    mirror_of(config().project("torch")).push(bump.candidate, "copy", expected=None)
+    theirs = torch.commit({"notes.txt": ""}, on=bump.head_branch, parents=[bump.candidate])
+    story.refresh()
+    service.wait(bump.fix_id, "release/2.9", until=lambda seen: seen.candidate == theirs)
+    story.merge(story.fix_triton("l15")[1], "release/3.5")
+    assert story.bump("release/2.9").fix.description == bump.fix.description
+    assert torch.sha(bump.head_branch) == theirs
 
 
 def test_a_cancelled_bump_stays_closed_until_there_is_more_to_bring(story):
@@ -220,7 +233,7 @@ def test_a_submodule_is_bumped(story):
     assert story.torch.repo.sha("release/2.9:triton") == landed
 
 
-def test_a_bazel_pin_moves_with_its_checksum_and_its_companion(story, index):
+def test_a_bazel_pin_moves_with_its_checksum_and_its_companion(story, file_server):
     def files(commit, archive):
         checksum = hashlib.sha256(archive)
         return {
@@ -236,8 +249,8 @@ def test_a_bazel_pin_moves_with_its_checksum_and_its_companion(story, index):
     landed = story.merge(story.fix_triton("l3")[1], "release/3.5")
     assert "old checksum" in story.bump("release/2.9").reason
 
-    (index.folder / f"{landed}.tar.gz").write_bytes(b"new")
-    story.start(f'{pin}, archive = "http://127.0.0.1:{index.server_port}/{{commit}}.tar.gz"')
+    (file_server.folder / f"{landed}.tar.gz").write_bytes(b"new")
+    story.start(f'{pin}, archive = "{file_server.url}/{{commit}}.tar.gz"')
     bump = story.bump("release/2.9")
     assert bump.verdict.pin_problems == []
     for path, content in files(landed, b"new").items():

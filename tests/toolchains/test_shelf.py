@@ -7,7 +7,8 @@ import sys
 from contextlib import suppress
 
 from kernels.cache import cache_dir
-from workers.toolchains import from_spec
+from workers.toolchains import Recipe, from_spec, provide
+from workers.toolchains.recipe import Edit, Overlay
 
 INSTALL = (
     "from pathlib import Path; from workers.toolchains import from_spec\n"
@@ -79,3 +80,19 @@ def test_eviction_takes_the_least_recently_used_that_nobody_holds(index, run_in,
     use("4")
     assert installed_tritons() == ["triton-1", "triton-2", "triton-4"]
     assert run_in(held, VERSION) == "1"
+
+
+def test_overlays_are_evicted_before_any_wheel(index, run_in, monkeypatch):
+    monkeypatch.setenv("CHERRYGATE_TOOLCHAIN_CACHE_GB", "0.0035")
+    for version in ("1", "2"):
+        index.publish("triton", version, {"triton/big": "x" * 10**6})
+    run_in(from_spec("triton==1"), "")
+    for word in ("first", "second", "third"):
+        gc.collect()
+        edits = {"triton/__init__.py": Edit(before=None, after=word)}
+        overlay = Overlay(package="triton", edits=edits)
+        recipe = Recipe(requirements=("triton==2",), overlays=(overlay,))
+        files = {word: f"__version__ = {word!r}".encode()}
+        assert run_in(provide(recipe, files), VERSION) == word
+    assert installed_tritons() == ["triton-1", "triton-2"]
+    assert len(list(cache_dir("toolchains").glob("overlay*"))) == 1

@@ -19,7 +19,7 @@ from workers.toolchains.cuda import drop_cuda_libraries, is_cuda
 from workers.toolchains.overlay import lay_over
 from workers.toolchains.recipe import Build, Files, Overlay, Recipe, Wheel, role_of
 from workers.toolchains.releases import Release, install, requirements_of
-from workers.toolchains.shelf import Shelf
+from workers.toolchains.shelf import OVERLAY, Shelf
 
 
 @dataclass(frozen=True)
@@ -114,13 +114,14 @@ class _Environment:
         return [*folders, self._shelf.get("dependencies", digest(sorted(others)), fill)]
 
     def _folder(self, part: _Part) -> Path:
-        return self._shelf.get(part.origin.package, part.key, partial(self._fill, part))
-
-    def _fill(self, part: _Part, folder: Path) -> None:
         origin = part.origin
-        if part.overlay:
-            lay_over(self._folder(_Part(origin)), part.overlay, self._files, folder)
-            return
+        wheel = self._shelf.get(origin.package, origin.key, partial(self._fill, origin))
+        if not part.overlay:
+            return wheel
+        fill = partial(lay_over, wheel, part.overlay, self._files)
+        return self._shelf.get(OVERLAY + origin.package, part.key, fill)
+
+    def _fill(self, origin: Release | Wheel | Build, folder: Path) -> None:
         install(origin.label, [self._installable(origin, folder.parent)], folder, alone=True)
         if origin.package == "torch":
             drop_cuda_libraries(folder)

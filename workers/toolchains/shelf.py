@@ -10,8 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from kernels.cache import cache_dir
+from kernels.cache import cache_dir, write_atomically
 from kernels.errors import InputError
+
+OVERLAY = "overlay+"
+"""Starts the name of an entry that takes only a moment to make again."""
 
 _LIMIT = "CHERRYGATE_TOOLCHAIN_CACHE_GB"
 
@@ -87,22 +90,29 @@ def _make(entry: Path, fill: Callable[[Path], None]) -> None:
         draft.rename(entry)
 
 
-def _size(folder: Path) -> float:
-    """Bytes on disk. An overlay and its wheel share most files, which count once."""
-    stats = [os.lstat(f"{parent}/{name}") for parent, _, names in os.walk(folder) for name in names]
-    return sum(stat.st_size / stat.st_nlink for stat in stats)
+def _size(entry: Path) -> int:
+    """An overlay counts in full, though it shares its wheel's files. That bounds their number."""
+    note = entry / ".size"
+    if not note.exists():
+        paths = (f"{parent}/{name}" for parent, _, names in os.walk(entry) for name in names)
+        write_atomically(note, b"%d" % sum(os.lstat(path).st_size for path in paths))
+    return int(note.read_bytes())
 
 
 def _evict(root: Path, limit: float) -> None:
-    """Remove abandoned drafts, then the least recently used entries that nobody holds."""
+    """Remove abandoned drafts, then entries that nobody holds: overlays first, oldest use first."""
     with _locked(root / "shelf", "evicting", fcntl.LOCK_EX):
         for draft in list(root.glob(".drafts/*")):
             _remove(root / draft.name, keep_entry=True)
-        entries = sorted(root.glob("[!.]*"), key=lambda entry: entry.stat().st_mtime_ns)
+        entries = sorted(
+            root.glob("[!.]*"),
+            key=lambda entry: (not entry.name.startswith(OVERLAY), entry.stat().st_mtime_ns),
+        )
         total = sum(map(_size, entries))
         for entry in entries:
+            size = _size(entry)
             if total > limit and _remove(entry):
-                total = sum(map(_size, root.glob("[!.]*")))
+                total -= size
 
 
 def _remove(entry: Path, *, keep_entry: bool = False) -> bool:

@@ -16,6 +16,7 @@ Definitions = dict[str, list[str]]
 _C_TOKEN = re.compile(
     r"""//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+|\S)""", re.DOTALL
 )
+_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 _C_SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".td")
 
 
@@ -64,8 +65,7 @@ def _definitions(path: str, content: bytes) -> Definitions:
 def _python(content: bytes) -> Iterator[tuple[str, str]]:
     tree = ast.parse(content)
     for node in ast.walk(tree):
-        scope = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
-        if scope and ast.get_docstring(node) is not None:
+        if isinstance(node, _DOCUMENTED) and ast.get_docstring(node) is not None:
             del node.body[0]
     yield "", ast.dump(tree)
     yield from _python_names(tree, "")

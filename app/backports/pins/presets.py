@@ -13,6 +13,7 @@ _MATH = """
     expm1 floor fmod hypot isinf isnan lgamma log log10 log1p log2 nextafter pow round rsqrt
     signbit sin sinh sqrt tan tanh trunc
 """
+_CMAKE = _words("*CMakeLists.txt *.cmake")
 _PROSE = _words("*.md *.rst .github/* .gitignore .pre-commit-config.yaml CODEOWNERS docs/*")
 
 # A ROCm build also needs hipify, and hours for the GPU kernels. Inductor's expressions need
@@ -25,8 +26,8 @@ python setup.py bdist_wheel --dist-dir "$CHERRYGATE_WHEELS"
 _PYTORCH = ToolchainConfig(
     package="torch",
     python={"torch": "torch", "functorch": "functorch"},
-    # The build runs the first two to generate code, and does not ship the rest.
-    native=_words("torch/utils/hipify/* */gen_pyi.py torch/csrc/* torch/lib/*"),
+    # The build runs hipify and gen_pyi to generate code, and ships no Python from csrc or lib.
+    native=_CMAKE + _words("torch/utils/hipify/* */gen_pyi.py torch/csrc/* torch/lib/*"),
     irrelevant=_PROSE
     + _words("""
         *.pyi *.pyi.in .ci/* .circleci/* .lintrunner.toml mypy*.ini related_commits
@@ -62,6 +63,7 @@ _TRITON = ToolchainConfig(
         "third_party/nvidia/backend": "triton/backends/nvidia",
         "third_party/nvidia/language": "triton/language/extra",
     },
+    native=_CMAKE,
     irrelevant=_PROSE
     + _words("""
         python/examples/* python/perf-kernels/* python/test/* python/triton_kernels/*
