@@ -6,10 +6,9 @@ A part of `python -m benchmarks.replay`, on the clones of ROCm/jax, ROCm/triton 
 import json
 import os
 import re
-import statistics
 import subprocess
 import sys
-import time
+import timeit
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,12 +20,12 @@ from rich.table import Table
 
 from app.git.history.selection import list_commits
 from app.git.repository import Repository
+from benchmarks.pick import median_seconds
 from benchmarks.replay_rows import clone_path, scratch_repository
 from kernels.errors import InputError
 
 BRANCHES = ("rocm-jaxlib-v0.6.0", "rocm-jaxlib-v0.7.1", "rocm-jaxlib-v0.8.0")
 YEAR = 365 * 24 * 3600
-ROUNDS = 3
 
 
 def status_command(repo: Repository, branches: Sequence[str], *arguments: str) -> list[str]:
@@ -41,13 +40,9 @@ def _status(cache: Path, repo: Repository, branches: Sequence[str], *arguments: 
     return json.loads(subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def _seconds(work: Callable[[], object], rounds: int = 1) -> float:
-    times = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def _seconds(work: Callable[[], object]) -> float:
+    """One run, for what only the first run does."""
+    return timeit.timeit(work, number=1)
 
 
 def report(clones: Path) -> None:
@@ -89,16 +84,16 @@ def _time_year(
     def status(branches: list[str]) -> None:
         rows[:] = _status(folder / "year", repo, branches, named, f"{start}..{upstream}")["fixes"]
 
-    cherry = _seconds(lambda: [repo.run("cherry", tip, upstream, start) for tip in tips], ROUNDS)
+    cherry = median_seconds(lambda: [repo.run("cherry", tip, upstream, start) for tip in tips])
     table.add_row(name, f"git cherry on each, {len(year)} commits", f"{cherry:.2f}", "1.0x")
     for what, seconds in {
         "empty index": _seconds(lambda: status([f"{tip}^" for tip in tips])),
         "indexed, then a push to each branch": _seconds(lambda: status(tips)),
-        "indexed": _seconds(lambda: status(tips), ROUNDS),
+        "indexed": median_seconds(lambda: status(tips)),
     }.items():
         table.add_row("", what, f"{seconds:.2f}", f"{cherry / seconds:.1f}x")
     one = year[len(year) // 2]
-    cherry = _seconds(lambda: [repo.run("cherry", tip, one, f"{one}^") for tip in tips], ROUNDS)
+    cherry = median_seconds(lambda: [repo.run("cherry", tip, one, f"{one}^") for tip in tips])
     for what in ("one commit, empty index", "one commit, indexed"):
         seconds = _seconds(lambda: _status(folder / "one", repo, tips, named, one))
         table.add_row("", what, f"{seconds:.2f}", f"{cherry / seconds:.1f}x")

@@ -12,6 +12,7 @@ from typing import Annotated
 
 import typer
 
+from app.cli.printable import printable
 from app.git.history import selection
 from app.git.history.matching import Evidence
 from app.git.history.presence import State
@@ -105,11 +106,11 @@ def _table(rows: list[Row], branches: list[str]) -> Iterator[str]:
         cells = (
             typer.style(s.ljust(w), fg=_COLOURS[s]) for s, w in zip(states, widths, strict=True)
         )
-        subject = _printable(row["subject"])
+        subject = printable(row["subject"])
         subject = subject if len(subject) <= room else f"{subject[: room - 3]}..."
         yield "  ".join([row["commit"][:10], *cells, subject])
         for note in _notes(row, explain=len(rows) <= _EXPLAINED_ROWS):
-            yield f"{'':12}{_printable(note)}"
+            yield f"{'':12}{printable(note)}"
     yield ""
 
 
@@ -137,7 +138,3 @@ def _summary(rows: list[Row], branches: list[str], upstream: str | None) -> Iter
             yield f"{name}: " + ", ".join(f"{counts[s]} {s}" for s in State if counts[s])
     if upstream is None:
         yield "Name upstream's branch with --upstream to see reverts and follow-ups."
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)

@@ -1,6 +1,6 @@
 """Gathers what one branch's commits and files say about many fixes, in as few reads as it can."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from app.git.history.content import Contents
 from app.git.history.edits import Tally
@@ -12,7 +12,8 @@ from app.git.history.reverts import Mentions
 _FEW = 25
 
 
-class Sources(NamedTuple):
+@dataclass(frozen=True)
+class Sources:
     index: Index
     graph: Graph
     contents: Contents
@@ -22,7 +23,8 @@ class Sources(NamedTuple):
 
 class Branch:
     def __init__(self, sources: Sources, tip: str) -> None:
-        self._index, self._graph, self._contents, self._matcher, self._mentions = sources
+        self._index, self._graph, self._contents = sources.index, sources.graph, sources.contents
+        self._matcher, self._mentions = sources.matcher, sources.mentions
         self.tip = tip
         self.contained = self._graph.ancestors(tip)
         self.base = self._graph.merge_base(tip)
