@@ -13,13 +13,12 @@ from app.backports.states import OPEN
 from app.config.policy import Policy
 from app.queries.backports import select_backports
 from app.queries.matrix import FixRow, fix_rows, lacking
-from app.queries.projects import ProjectView, describe_project
 from app.queries.reading import View, count
 from app.queries.records import AdviceView, BackportSummary, BranchSummary, OverrideView, WaiverView
 from app.queries.verdicts import VerdictDetail, describe_verdict
 from app.reports.markdown import code
 from app.tracking import advice, notes
-from app.tracking.models import Presence
+from app.tracking.models import Presence, Tracker
 from kernels.errors import CherrygateError
 
 _SHOWN = 20
@@ -77,7 +76,7 @@ def describe_branch(session: Session, branch: Branch) -> BranchDetail:
     audit = describe_verdict(session, audited) if audited else None
     pins, pins_condition = _pins(branch)
     conditions = [
-        _tracked(branch, describe_project(session, branch.project)),
+        _tracked(branch, session.get(Tracker, branch.project)),
         _none_left("No fix is missing", missing_count, "to request or dismiss"),
         _none_left("No backport is open", open_count, "to merge or cancel"),
         _none_left("No revert or follow-up is due", len(sequels), "to request or dismiss"),
@@ -113,11 +112,14 @@ def _none_left(name: str, left: int, what: str) -> Condition:
     return Condition(name=name, met=not left, detail=f"{left:,} {what}." if left else "")
 
 
-def _tracked(branch: Branch, project: ProjectView) -> Condition:
+def _tracked(branch: Branch, tracker: Tracker | None) -> Condition:
     if not branch.active:
         detail = "It was deleted, or the configuration no longer names it."
+    elif tracker and tracker.problem:
+        detail = tracker.problem
     else:
-        detail = project.problem or ("" if project.indexed else "Its history is still being read.")
+        current = tracker and tracker.tips.get(branch.name) == branch.tip
+        detail = "" if current else "Its newest commits are still being read."
     return Condition(name="Tracking is up to date", met=not detail, detail=detail)
 
 

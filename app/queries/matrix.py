@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Row, Select, Text, cast, exists, or_, select
+from sqlalchemy import ColumnElement, Executable, Row, Select, Text, cast, exists, or_, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.backports.models import Backport, Branch, Fix
-from app.backports.states import NEEDS_PERSON, OPEN, State
+from app.backports.states import NEEDS_PERSON, ON_BRANCH, OPEN, State
 from app.db import engine
+from app.errors import NotFoundError
 from app.queries.reading import Line, Page, Paging, View
 from app.queries.records import FixSummary
 from app.tracking.models import Presence
@@ -74,27 +75,35 @@ def list_fixes(session: Session, wanted: FixFilter) -> Page[FixRow]:
         for branch in active_branches(session, wanted.project)
         if wanted.branch in (None, branch.name)
     ]
-    ids = [branch.id for branch in branches]
-    matching = _matching(wanted, ids).order_by(Fix.id.desc()).limit(wanted.limit + 1)
+    if wanted.branch and not branches:
+        raise NotFoundError(f"There is no release branch {wanted.branch!r}.")
+    ids = _page_ids(session, wanted, [branch.id for branch in branches])
+    shown = ids[: wanted.limit]
+    fixes = {fix.id: fix for fix in session.scalars(select(Fix).where(Fix.id.in_(shown)))}
+    rows = fix_rows(session, [fixes[each] for each in shown], branches)
+    cursor = f"{'!' * rows[-1].needs_you}{rows[-1].id}" if ids != shown else None
+    return Page(items=rows, next=cursor)
+
+
+def _page_ids(session: Session, wanted: FixFilter, branch_ids: Sequence[int]) -> list[int]:
+    """More than a page of them, if there is a next page."""
+    matching = _matching(wanted, branch_ids).order_by(Fix.id.desc()).limit(wanted.limit + 1)
     after = matching.where(Fix.id < wanted.last_id) if wanted.cursor else matching
-    urgent = _has_cell("needs_you", ids)
-    found: list[Fix] = []
-    if not wanted.cursor or wanted.cursor.startswith("!"):
-        found += session.scalars(after.where(urgent))
-        after = matching
-    if len(found) <= wanted.limit and wanted.show != "needs_you":
-        found += session.scalars(after.where(~urgent))
-    rows = fix_rows(session, found[: wanted.limit], branches)
-    more = len(found) > len(rows)
-    return Page(items=rows, next=f"{'!' * rows[-1].needs_you}{rows[-1].id}" if more else None)
+    urgent = _has_cell("needs_you", branch_ids)
+    if wanted.show == "needs_you":
+        return list(session.scalars(after))
+    if wanted.cursor and not wanted.cursor.startswith("!"):
+        return list(session.scalars(after.where(~urgent)))
+    ids = list(session.scalars(after.where(urgent)))
+    return ids if ids[wanted.limit :] else [*ids, *session.scalars(matching.where(~urgent))]
 
 
 def lacking(*states: str) -> ColumnElement[bool]:
-    """A presence that its cell shows, since it has neither a dismissal nor a live backport."""
+    """A presence that its cell shows, since no dismissal or backport takes its place."""
     requested = exists().where(
         Backport.fix_id == Presence.fix_id,
         Backport.branch_id == Presence.branch_id,
-        Backport.state != State.CANCELLED,
+        Backport.state.in_(OPEN) | (Backport.state.in_(ON_BRANCH) & (Presence.state != "reverted")),
     )
     return Presence.state.in_(states) & Presence.dismissed_at.is_(None) & ~requested
 
@@ -118,13 +127,13 @@ def fix_rows(session: Session, fixes: Sequence[Fix], branches: Sequence[Branch])
     return rows
 
 
-def _by_cell(session: Session, rows: Select[Any]) -> dict[tuple[int, int], Row[Any] | None]:
+def _by_cell(session: Session, rows: Executable) -> dict[tuple[int, int], Row[Any] | None]:
     # Plain rows, because a page has hundreds and mapped objects cost several times as much.
     return defaultdict(lambda: None, {(r.fix_id, r.branch_id): r for r in session.execute(rows)})
 
 
 def _cell(branch: Branch, backport: Row[Any] | None, presence: Row[Any] | None) -> Cell | None:
-    if backport and (backport.state != State.CANCELLED or not presence):
+    if backport and not (presence and _is_outdone(backport.state, presence.state)):
         facts = {key: getattr(backport, key) for key in ("state", "reason", "overridden")}
     elif not presence:
         return None
@@ -137,8 +146,13 @@ def _cell(branch: Branch, backport: Row[Any] | None, presence: Row[Any] | None) 
     return Cell(branch_id=branch.id, branch=branch.name, backport_id=backport_id, **facts)
 
 
-def _matching(wanted: FixFilter, branch_ids: Sequence[int]) -> Select[Fix]:
-    rows = select(Fix).where(*map(_mentions, wanted.q.split()[:8]))
+def _is_outdone(state: State, presence: str) -> bool:
+    """A backport that was cancelled, or reverted after it landed, no longer speaks for its cell."""
+    return state is State.CANCELLED or (state in ON_BRANCH and presence == "reverted")
+
+
+def _matching(wanted: FixFilter, branch_ids: Sequence[int]) -> Select[int]:
+    rows = select(Fix.id).where(*map(_mentions, wanted.q.split()[:8]))
     if wanted.project:
         rows = rows.filter_by(project=wanted.project)
     return rows.where(_has_cell(wanted.show, branch_ids)) if wanted.show else rows
@@ -179,5 +193,5 @@ def _with_backport(states: Collection[State], branch_ids: Sequence[int]) -> Sele
 
 
 def _on(column: InstrumentedAttribute[int], branch_ids: Sequence[int]) -> ColumnElement[bool]:
-    # Adding zero keeps SQLite off the branch's index, which selects nearly every row.
-    return (column + 0).in_(branch_ids)
+    # Adding zero keeps SQLite off the branches' index, where that would select nearly every row.
+    return (column + 0 if branch_ids[1:] else column).in_(branch_ids)

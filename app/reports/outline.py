@@ -12,7 +12,7 @@ OUTCOMES = ("new", "unproven", "fixed", "inherited", "pass", "unchanged", "absen
 
 
 def outcome(lowering: LoweringReport) -> str:
-    holds = {
+    holds: dict[str, object] = {
         **{finding.status: True for finding in lowering.findings},
         "unproven": lowering.unproven,
         "pass": lowering.inputs,
