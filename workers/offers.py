@@ -50,6 +50,12 @@ class Offer(Model):
         """The queues of each job that it can run at one time."""
         return [self.queues(None)] * self.builders + [self.queues(d) for d in self.devices]
 
+    @property
+    def claimable(self) -> set[str]:
+        """The queues from which it may take a job now."""
+        slots = self.slots[: self.builders] if self.testing else self.slots
+        return {queue for slot in slots for queue in slot}
+
 
 def queue_name(target: str | None, grade: Grade | None, trusted: bool) -> str:
     """Such as `compile`, or `sweep.gfx942.native.sandboxed` for code that nobody vouched for."""

@@ -9,5 +9,7 @@ def wait_for_signal() -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    stop.wait()
+    # A signal that another thread receives does not end a wait that has no time limit.
+    while not stop.wait(0.5):
+        pass
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -35,6 +35,9 @@ class Dispatcher:
         with transaction() as session:
             lock_jobs(session)
             known = session.scalar(select(Worker.offer).where(Worker.name == offer.name))
+            if known and offer.testing:
+                # While a restarted worker tests itself, its sweeps must not go to a worse one.
+                offer = offer.model_copy(update={"devices": known.devices})
             session.merge(Worker(name=offer.name, offer=offer, seen_at=now()))
             if known != offer:
                 reroute(session)
@@ -45,7 +48,7 @@ class Dispatcher:
         with transaction() as session:
             lock_jobs(session)
             offer = session.scalar(select(Worker.offer).where(Worker.name == worker))
-            served = {queue for slot in offer.slots for queue in slot} if offer else set()
+            served = offer.claimable if offer else set()
             job = session.scalar(
                 select(Job)
                 .where(Job.state == JobState.QUEUED, Job.queue.in_(served & set(queues)))

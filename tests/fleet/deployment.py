@@ -4,15 +4,18 @@ import os
 import secrets
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import psutil
 from sqlalchemy import text
+from sqlalchemy.orm import Session
 
+from app.access.roles import Role
+from app.access.tokens import create_token
 from app.backports.states import WORKING
-from app.db import connect
+from app.db import connect, migrate
 from kernels.cache import cache_dir
 from tests.fixtures.servers import eventually, free_port
 
@@ -93,9 +96,12 @@ class Deployment:
         )
 
     def sign_in(self):
-        made = self.run("token", "create", secrets.token_hex(4), "--role", "maintainer")
-        assert made.returncode == 0, made.stderr
-        self.api.headers["Authorization"] = f"Bearer {made.stdout.strip()}"
+        self.home.mkdir(exist_ok=True)
+        with self._connected() as database:
+            migrate(database)
+            with Session(database) as session, session.begin():
+                token = create_token(session, secrets.token_hex(4), Role.MAINTAINER)
+        self.api.headers["Authorization"] = f"Bearer {token}"
 
     def serve(self, wrapper=()):
         if "Authorization" not in self.api.headers:
@@ -127,6 +133,13 @@ class Deployment:
         self.kill(name)
         self.start(name, *self._launches[name])
 
+    def revive(self):
+        """As Compose would, for a process that started while the database was down."""
+        for name, process in list(self.processes.items()):
+            if process.poll() is not None:
+                assert "The database cannot be used" in self.log(name)[-1000:], self.log(name)
+                self.restart(name)
+
     def log(self, name):
         return (self.folder / f"{name}.log").read_text()
 
@@ -139,10 +152,14 @@ class Deployment:
         eventually(ready, 120)
 
     def rows(self, query):
+        with self._connected() as db, db.execution_options(reads_only=True).connect() as reader:
+            return reader.execute(text(query)).all()
+
+    @contextmanager
+    def _connected(self):
         database = connect(self.database)
         try:
-            with database.execution_options(reads_only=True).connect() as connection:
-                return connection.execute(text(query)).all()
+            yield database
         finally:
             database.dispose()
 

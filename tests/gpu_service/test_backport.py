@@ -74,7 +74,7 @@ def test_a_backport_is_swept_by_the_embedded_service(repo, case, tmp_path):
         assert_swept(deployment, case)
 
 
-@pytest.mark.parametrize("case", [native, on_cpu])
+@pytest.mark.parametrize("case", [native, pytest.param(ON_CPU, id="cpu", marks=pytest.mark.slow)])
 def test_a_sweep_whose_worker_is_killed_is_finished_by_its_replacement(
     repo, case, tmp_path, redis_server
 ):

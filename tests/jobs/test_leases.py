@@ -181,6 +181,14 @@ def test_a_sweep_goes_to_the_best_evidence_and_to_the_next_when_that_stays_away(
     assert cpu()
 
 
+def test_a_restarted_worker_keeps_its_sweeps_but_gets_none_before_its_self_test(sweep):
+    cpu, native = join("cpu", Grade.CPU), join("mi300", Grade.NATIVE)
+    order(sweep)
+    service.register(Offer(name="mi300", sandboxed=True, testing=True))
+    assert (cpu(), native()) == (None, None)
+    assert join("mi300", Grade.NATIVE)()
+
+
 def test_a_finished_sweep_is_reused_until_better_evidence_is_on_offer(sweep):
     claim = join("cpu", Grade.CPU)
     first = order(sweep)

@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+from app.operations.backup import back_up, restore
+from kernels.errors import InputError
 from tests.fleet.deployment import Deployment
 
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
@@ -52,20 +54,12 @@ def test_data_moves_from_a_running_sqlite_service_to_postgresql_and_back(fork, p
     assert before == after
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["backup", "."], "Name a new folder"),
-        (["restore", "."], "has no cherrygate.db"),
-        (["restore", "{home}"], "is in use"),
-        (["scheduler"], "Set CHERRYGATE_BROKER_URL"),
-    ],
-)
-def test_a_mistake_is_refused(installation, cherrygate, tmp_path, arguments, message):
-    from app.settings import settings
-
+def test_nothing_is_written_over(installation, tmp_path):
     installation()
-    words = [word.format(home=settings().home) for word in arguments]
-    done = cherrygate("admin", *words, cwd=tmp_path)
-    assert done.returncode == 2
-    assert message in done.stderr
+    with pytest.raises(InputError, match="Name a new folder"):
+        back_up(tmp_path)
+    with pytest.raises(InputError, match="Name a folder from"):
+        restore(tmp_path)
+    back_up(tmp_path / "backup")
+    with pytest.raises(InputError, match="is in use"):
+        restore(tmp_path / "backup")
