@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import partial
 
 from kernels.emulate import UnsupportedError, formats, memory, syntax
@@ -156,7 +157,10 @@ class Rewriter:
 
     def on_shufflevector(self, _: Instruction, a: Operand, b: Operand, order: Operand) -> Lanes:
         lanes = self._lanes(a) + self._lanes(b)
-        return [lanes[index] for index in syntax.constant_lanes(order)]
+        indices = syntax.constant_lanes(order)
+        whole = {at for at in range(0, len(indices), 2) if _is_pair(indices[at : at + 2])}
+        # A packed product fuses only as a pair. A copy is the same value, but no longer a product.
+        return [lanes[i] if at & ~1 in whole else copy(lanes[i]) for at, i in enumerate(indices)]
 
     def on_extractvalue(self, _: Instruction, pair: Operand, index: Operand) -> Lanes:
         lanes = self._lanes(pair)
@@ -214,6 +218,10 @@ class Rewriter:
             return f"label {_label(operand.text)}"
         (lane,) = self._lanes(operand)
         return str(lane)
+
+
+def _is_pair(indices: list[int]) -> bool:
+    return indices[0] // 2 == indices[-1] // 2
 
 
 def _label(block: str) -> str:

@@ -125,6 +125,17 @@ def test_when_a_product_fuses_with_a_sum(emulate, body, fused, rounds_once):
     assert got == (-(2**-46) if rounds_once else 0)
 
 
+@pytest.mark.parametrize(("second", "rounds_once"), [(1, True), (3, False)])
+def test_a_packed_product_fuses_only_as_a_whole_pair(emulate, second, rounds_once):
+    pairs = (f"%{n}s = insertelement <2 x float> poison, float %{n}, i64 0\n" for n in "xyz")
+    body = f"""{"".join(pairs)}%p = fmul <2 x float> %xs, %ys
+        %q = shufflevector <2 x float> %p, <2 x float> %xs, <2 x i32> <i32 0, i32 {second}>
+        %sum = fadd <2 x float> %q, %zs
+        %r = extractelement <2 x float> %sum, i64 0"""
+    got = emulate(body, fused=True)(floats(1 + 2**-23), floats(1 - 2**-23), floats(-1))
+    assert got == (-(2**-46) if rounds_once else 0)
+
+
 def test_flush_mode_reaches_fp32_arithmetic_and_nothing_else(emulate):
     def flushing(body, type="float"):
         return emulate(body, type, subnormals="preserve-sign")
