@@ -127,15 +127,20 @@ def _power_label(power: int) -> str:
 
 def _path(bands: Sequence[Band], scale: _Scale) -> str:
     """A step line of the worst error in each column, broken where no result is finite."""
+
+    def column_of(band: Band) -> tuple[bool, float, bool]:
+        left, right = scale.x(band.low), scale.x(band.high)
+        finite = bool(band.worst_ulp) or not band.breaches.keys() & {"nan", "infinity"}
+        return finite, left // _COLUMN, right - left > _COLUMN
+
     steps: list[str] = []
     height = None
-    for _, group in groupby(bands, key=lambda band: scale.x(band.low) // _COLUMN):
-        column = list(group)
-        worst = max(band.worst_ulp for band in column)
-        if not worst and all(band.breaches.keys() & {"nan", "infinity"} for band in column):
+    for (finite, _, _), group in groupby(bands, key=column_of):
+        if not finite:
             height = None
             continue
-        y = scale.y(worst)
+        column = list(group)
+        y = scale.y(max(band.worst_ulp for band in column))
         if height is None:
             steps.append(f"M{scale.x(column[0].low)} {y}")
         elif y == height:

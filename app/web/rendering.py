@@ -1,12 +1,14 @@
 """From a template to a response, and the pages for errors."""
 
 import hashlib
+import re
 from http import HTTPStatus
 from urllib.parse import urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
+from markupsafe import Markup, escape
 
 from app.access import oauth
 from app.api.errors import explain
@@ -22,11 +24,18 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 
+
+def _sentence(text: str) -> Markup:
+    """A message as escaped text, in which only `quoted words` are set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
 _templates = environment("app.web")
 _templates.globals |= {
     "states": states,
     "requestable": ("missing", "likely", "reverted", "dismissed"),
 }
+_templates.filters["sentence"] = _sentence
 _templates.filters["digest"] = lambda text: hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

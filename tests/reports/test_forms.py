@@ -11,6 +11,7 @@ from app.reports.html import html
 from app.reports.junit import junit
 from app.reports.markdown import markdown
 from app.reports.plot import LEFT, RIGHT, plot
+from kernels.report import Accuracy, Band
 from tests.reports.samples import NAN, failing, lowering, quoting, report, unchanged
 
 hostile = st.lists(
@@ -61,6 +62,16 @@ def test_the_plot_shades_from_the_first_failing_input_to_the_end():
     assert region.left < mark.at < region.left + 2
     assert round(region.left + region.width) == RIGHT
     assert all(LEFT <= tick.at <= RIGHT for tick in drawn.x_ticks)
+
+
+def test_the_line_ends_where_results_stop_being_finite():
+    bands = [
+        Band(low=1e-30, high=40, worst_ulp=1, breaches={}),
+        Band(low=40, high=44, worst_ulp=2, breaches={}),
+        Band(low=44, high=3e38, worst_ulp=0, breaches={"nan": 9}),
+    ]
+    [side] = plot(lowering(accuracy=Accuracy(worst_ulp=2, misrounded=1, bands=bands))).sides
+    assert side.path.endswith(f"H{side.regions[0].left}")
 
 
 def test_a_lowering_that_never_ran_has_no_plot():

@@ -39,6 +39,12 @@ def test_every_page_is_accessible_and_keeps_html_as_text(page, visit, scene, ass
     expect(page.get_by_label("Log of job")).to_have_text(MARKUP)
 
 
+def test_an_error_page_keeps_what_it_quotes_as_text(page, visit):
+    assert visit(f"/?branch=`{MARKUP}`").status == 404
+    expect(page.locator(".notice code")).to_have_text(MARKUP)
+    page.errors[:] = [error for error in page.errors if "404" not in error]
+
+
 def test_a_fix_is_drawn_through_the_pins(page, visit, scene):
     visit(f"/fixes/{scene.landed.fix_id}")
     expect(page.locator(".step")).to_contain_text(
