@@ -8,13 +8,16 @@ _MOST_BYTES = 512 * 2**20
 
 class Ask(Enum):
     DOWNLOAD = b"d"
-    """With an artifact's name. The worker answers with its content."""
+    """With an artifact's name, for its content."""
+    LACKING = b"l"
+    """With artifacts' names, for those that the service does not have."""
     UPLOAD = b"u"
     FINISH = b"f"
 
 
-def send(channel: Connection, ask: Ask, content: bytes) -> None:
-    channel.send_bytes(ask.value + content)
+def ask(channel: Connection, what: Ask, content: bytes) -> bytes:
+    channel.send_bytes(what.value + content)
+    return b"" if what is Ask.FINISH else channel.recv_bytes()
 
 
 def receive(channel: Connection) -> tuple[Ask, bytes]:

@@ -1,5 +1,6 @@
 """The process that does one job, or one self-test. It has no credentials, only a channel."""
 
+import hashlib
 import os
 import signal
 import sys
@@ -11,8 +12,8 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from kernels.artifacts import Artifacts, FileStore
-from kernels.errors import CherrygateError
-from workers.channel import Ask, send
+from kernels.errors import CherrygateError, UnavailableError
+from workers.channel import Ask, ask
 from workers.jobs import CompileJob, Outcome, SweepJob, Work
 from workers.offers import Device, Grade
 from workers.sandbox import confine
@@ -24,8 +25,12 @@ class _Downloads:
     channel: Connection
 
     def get(self, name: str) -> bytes:
-        send(self.channel, Ask.DOWNLOAD, name.encode())
-        return self.channel.recv_bytes()
+        content = ask(self.channel, Ask.DOWNLOAD, name.encode())
+        if hashlib.sha256(content).hexdigest() != name:
+            raise UnavailableError(
+                f"The service's artifact {name} is damaged. Delete it, and retry."
+            )
+        return content
 
 
 # Each kind of work imports its own part of `kernels`, as the rest would double its start-up time.
@@ -38,8 +43,9 @@ def _compile(job: CompileJob, channel: Connection, flags: list[str]) -> Outcome:
         table.write_bytes(downloads.get(job.table))
     toolchain = provide(job.recipe, downloads, confine if "--confine" in flags else unconfined)
     artifacts = compile_scope(toolchain, job.scope, table, _progress)
-    for name in artifacts.manifest.files:
-        send(channel, Ask.UPLOAD, artifacts.store.get(name))
+    names = " ".join(artifacts.manifest.files).encode()
+    for name in ask(channel, Ask.LACKING, names).decode().split():
+        ask(channel, Ask.UPLOAD, artifacts.store.get(name))
     return Outcome(manifest=artifacts.manifest)
 
 
@@ -96,7 +102,7 @@ def main() -> None:
         outcome = Outcome(error=str(error))
     except OSError as error:
         outcome = Outcome(error=f"The worker's machine failed: {error}.", transient=True)
-    send(channel, Ask.FINISH, outcome.model_dump_json().encode())
+    ask(channel, Ask.FINISH, outcome.model_dump_json().encode())
 
 
 if __name__ == "__main__":

@@ -32,6 +32,9 @@ class RemoteService:
     def download(self, ticket: Ticket, name: str) -> bytes:
         return self._insist("GET", ticket, "artifacts", params={"name": name}).content
 
+    def lacking(self, ticket: Ticket, names: list[str]) -> list[str]:
+        return list(self._insist("POST", ticket, "lacking", json=names).json())
+
     def upload(self, ticket: Ticket, content: bytes) -> None:
         self._insist("POST", ticket, "artifacts", content=content)
 

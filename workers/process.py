@@ -54,18 +54,12 @@ class Child:
         self._stopped: Outcome | None = None
         self._tail = b""
 
-    def converse(
-        self, request: bytes, download: Callable[[str], bytes], upload: Callable[[bytes], object]
-    ) -> Outcome:
+    def converse(self, request: bytes, answer: Callable[[Ask, bytes], bytes]) -> Outcome:
         """Hand over the request, and serve the child until it has an outcome or dies."""
         try:
             self._channel.send_bytes(request)
             while (message := receive(self._channel))[0] != Ask.FINISH:
-                ask, content = message
-                if ask == Ask.DOWNLOAD:
-                    self._channel.send_bytes(download(content.decode()))
-                else:
-                    upload(content)
+                self._channel.send_bytes(answer(*message))
             outcome = Outcome.model_validate_json(message[1])
         except (EOFError, OSError, ValueError) as error:
             outcome = self._stopped or self._crash(error)

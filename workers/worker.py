@@ -10,6 +10,7 @@ from functools import partial
 from kernels.cache import write_atomically
 from kernels.errors import CherrygateError, UnavailableError
 from workers.broker import TAKE_JOBS, consuming, create_celery
+from workers.channel import Ask
 from workers.devices import CPU, cpu_record, gpus
 from workers.jobs import Lease, LeaseLostError, Outcome, Service
 from workers.logs import log_context
@@ -102,7 +103,7 @@ class _Worker:
     def _test(self, variables: Variables) -> Device:
         limits = Limits(SELF_TEST_SECONDS, self._settings.job_memory_gb)
         with self._child(limits, variables) as test:
-            outcome = test.converse(b"", _no_artifacts, _no_artifacts)
+            outcome = test.converse(b"", lambda *_: b"")
         grades = set(outcome.device.targets.values()) if outcome.device else set()
         if outcome.device and grades and (variables is CPU or grades != {Grade.CPU}):
             return outcome.device
@@ -132,13 +133,18 @@ class _Worker:
     def _attempt(self, lease: Lease, device: Variables | None) -> Outcome:
         try:
             with self._child(Limits(lease.limit_seconds, lease.memory_gb), device, lease) as job:
-                return job.converse(
-                    lease.work.model_dump_json().encode(),
-                    partial(self._service.download, lease),
-                    partial(self._service.upload, lease),
-                )
+                request = lease.work.model_dump_json().encode()
+                return job.converse(request, partial(self._answer, lease))
         except (CherrygateError, OSError) as error:
             return Outcome(error=str(error), transient=True)
+
+    def _answer(self, lease: Lease, ask: Ask, content: bytes) -> bytes:
+        if ask is Ask.DOWNLOAD:
+            return self._service.download(lease, content.decode())
+        if ask is Ask.LACKING:
+            return " ".join(self._service.lacking(lease, content.decode().split())).encode()
+        self._service.upload(lease, content)
+        return b""
 
     @contextmanager
     def _child(
@@ -170,10 +176,6 @@ class _Worker:
                     running.stop(str(error))
             self._service.register(self._offer)
             self._settings.report_health()
-
-
-def _no_artifacts(_: object) -> bytes:
-    raise ValueError("A self-test has no artifacts.")
 
 
 @contextmanager

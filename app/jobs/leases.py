@@ -5,6 +5,7 @@ import logging
 import secrets
 from datetime import timedelta
 from importlib.metadata import version
+from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -13,7 +14,7 @@ from app.db import now, reading, transaction
 from app.jobs.models import Job, JobState, Worker, lock_jobs
 from app.jobs.outcomes import objection
 from app.jobs.routing import Fleet
-from app.jobs.store import artifact_store
+from app.jobs.store import artifact_store, not_stored
 from app.jobs.submission import end, enqueue, notify
 from kernels.errors import InputError
 from workers.jobs import CompileJob, Lease, LeaseLostError, Outcome, Ticket
@@ -84,15 +85,14 @@ class Dispatcher:
             _extend(job)
 
     def download(self, ticket: Ticket, name: str) -> bytes:
-        with reading() as session:
-            if name not in held_job(session, ticket).files:
-                raise InputError(f"Job {ticket.job_id} does not name the artifact {name}.")
-        return artifact_store().get(name)
+        return named_artifact(ticket, name).read_bytes()
+
+    def lacking(self, ticket: Ticket, names: list[str]) -> list[str]:
+        _require_compile(ticket)
+        return not_stored(names)
 
     def upload(self, ticket: Ticket, content: bytes) -> None:
-        with reading() as session:
-            if held_job(session, ticket).target:
-                raise InputError("A sweep makes no artifacts.")
+        _require_compile(ticket)
         artifact_store().put(content)
 
     def finish(self, ticket: Ticket, outcome: Outcome) -> None:
@@ -116,6 +116,15 @@ def held_job(session: Session, ticket: Ticket) -> Job:
     if not job or not secrets.compare_digest(job.token_hash or "", _hash(ticket.token)):
         raise LeaseLostError(f"Job {ticket.job_id} has ended or has gone to another worker.")
     return job
+
+
+def named_artifact(ticket: Ticket, name: str) -> Path:
+    with reading() as session:
+        if name not in held_job(session, ticket).files:
+            raise InputError(f"Job {ticket.job_id} does not name the artifact {name}.")
+    if not_stored([name]):
+        raise InputError(f"The artifact {name} is gone from the service. Retry the backport.")
+    return artifact_store().folder / name
 
 
 def retry(session: Session, job: Job, cause: str) -> None:
@@ -143,6 +152,12 @@ def reroute(session: Session) -> None:
             enqueue(session, job, fleet)
             if job.reason != reason:
                 notify(session, job)
+
+
+def _require_compile(ticket: Ticket) -> None:
+    with reading() as session:
+        if held_job(session, ticket).target:
+            raise InputError("A sweep makes no artifacts.")
 
 
 def _extend(job: Job) -> None:

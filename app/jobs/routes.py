@@ -4,12 +4,14 @@ import secrets
 from collections.abc import Iterator
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Body, Depends, HTTPException, Request
+from fastapi.responses import FileResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import ValidationError
 
 from app.db import reading
-from app.jobs.leases import Dispatcher, held_job
+from app.jobs.leases import Dispatcher, held_job, named_artifact
+from kernels.lowering import Sha256
 from workers.jobs import Lease, LeaseLostError, Outcome, Ticket
 from workers.offers import Offer
 from workers.settings import FleetSettings
@@ -65,8 +67,13 @@ def renew(ticket: Held, log: Annotated[str, Body(embed=True)]) -> None:
 
 
 @router.get("/jobs/{job_id}/artifacts")
-def download(ticket: Held, name: str) -> Response:
-    return Response(_dispatcher.download(ticket, name), media_type="application/octet-stream")
+def download(ticket: Held, name: str) -> FileResponse:
+    return FileResponse(named_artifact(ticket, name))
+
+
+@router.post("/jobs/{job_id}/lacking")
+def lacking(ticket: Held, names: list[Sha256]) -> list[str]:
+    return _dispatcher.lacking(ticket, names)
 
 
 @router.post("/jobs/{job_id}/artifacts")

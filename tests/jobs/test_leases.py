@@ -151,13 +151,19 @@ def test_a_token_opens_only_its_own_job_and_the_artifacts_that_this_names():
 def test_a_manifest_counts_only_with_its_files(sweep):
     claim = join("builder")
     order(compile_job(TANH))
-    service.finish(claim(), Outcome(manifest=sweep.candidate))
+    lease, names = claim(), sorted(sweep.candidate.files)
+    assert service.lacking(lease, [lease.work.table, *names]) == names
+    service.finish(lease, Outcome(manifest=sweep.candidate))
     assert "not uploaded" in ask(compile_job(TANH)).summary
 
 
 @pytest.mark.parametrize(
     ("changes", "objection"),
-    [({"fingerprint": "0" * 64}, "other lowerings"), ({"evidence": "native"}, "not the emulated")],
+    [
+        ({"fingerprint": "0" * 64}, "other lowerings"),
+        ({"evidence": "native"}, "not the emulated"),
+        ({"inputs": 0}, "not the emulated"),
+    ],
 )
 def test_a_report_counts_only_for_what_was_named_and_offered(sweep, changes, objection):
     claim = join("cpu", Grade.CPU)
