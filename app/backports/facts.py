@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import and_, or_, select
+from sqlalchemy import and_, false, or_, select
 from sqlalchemy.orm import Session
 
 from app.backports import findings, verdicts
@@ -80,7 +80,9 @@ def waivers_of(
     session: Session, verdict: Verdict, backport: Backport | None = None
 ) -> Sequence[Waiver]:
     """Those for the commit, for the backport's fix, and for each fix that a pin bump carries."""
-    covered = [and_(Waiver.commit == verdict.head, Waiver.branch_id == verdict.branch_id)]
+    commit = Waiver.commit == verdict.head
+    # A follower's head is its branch's tip, and what was waived there was not this change.
+    covered = [false() if verdict.trial_pins else and_(commit, Waiver.branch == verdict.branch)]
     for each in (backport, *backport.carries) if backport else ():
         covered.append(and_(Waiver.fix_id == each.fix_id, Waiver.branch_id == each.branch_id))
     return session.scalars(select(Waiver).where(or_(*covered)).order_by(Waiver.id)).all()

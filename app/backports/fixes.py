@@ -29,8 +29,7 @@ from kernels.dtypes import DTYPES
 from kernels.errors import InputError
 from kernels.flags import FLAG_SETS
 from kernels.lowering import Form
-from kernels.plan import _require as require_known
-from kernels.plan import ops_of
+from kernels.plan import ops_of, require_known
 from kernels.scope import Frontend
 from kernels.targets import TARGETS
 

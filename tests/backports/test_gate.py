@@ -73,8 +73,8 @@ def test_emulated_evidence_approves_only_by_policy_or_by_override(start, library
     assert set(approved.verdict.timings) >= {"queued", "compiling"}
 
 
-def test_an_edit_with_no_effect_is_held_and_its_approval_lasts_while_the_code_does(serve, library):
-    service = serve(library.config(), web=False)
+def test_an_edit_with_no_effect_is_held_and_its_approval_lasts_while_the_code_does(start, library):
+    service = start(library.config())
     guarded = table(f'{FAST}" if (3, 5) > (3, 5) else "{TANH}')
     fix = service.request(library.upstream.commit(guarded), [NEW])
     held = service.wait(fix, NEW)
@@ -85,8 +85,8 @@ def test_an_edit_with_no_effect_is_held_and_its_approval_lasts_while_the_code_do
     assert moved(service, library, fix, table(third="x * (1 / 3)")).holds == ["no effect"]
 
 
-def test_losing_correct_rounding_within_budget_is_held(serve, library):
-    service = serve(library.config(), web=False)
+def test_losing_correct_rounding_within_budget_is_held(start, library):
+    service = start(library.config())
     fix = service.request(library.upstream.commit(table(third="x * (1 / 3)")), [NEW])
 
     held = service.wait(fix, NEW)
@@ -94,9 +94,9 @@ def test_losing_correct_rounding_within_budget_is_held(serve, library):
     assert (held.state, held.verdict.outcome, held.holds) == ("held", "pass", ["rounding"])
 
 
-def test_an_audit_shows_what_has_shipped_and_a_fix_must_repair_it(serve, tmp_path):
+def test_an_audit_shows_what_has_shipped_and_a_fix_must_repair_it(start, tmp_path):
     library = Library(tmp_path, FAST, branches=[NEW])
-    service = serve(library.config(EMULATED + "auto_merge = true", audit=True), web=False)
+    service = start(library.config(EMULATED + "auto_merge = true", audit=True))
 
     def audit():
         with reading() as session:
@@ -138,8 +138,8 @@ def test_an_audit_shows_what_has_shipped_and_a_fix_must_repair_it(serve, tmp_pat
         ({"table.py": "import os\nos.abort()\n"}, "The candidate was not compiled"),
     ],
 )
-def test_what_cannot_be_compiled_is_inconclusive_and_can_be_retried(serve, library, files, cause):
-    service = serve(library.config(), web=False)
+def test_what_cannot_be_compiled_is_inconclusive_and_can_be_retried(start, library, files, cause):
+    service = start(library.config())
     fix = service.request(library.upstream.commit(files), [NEW])
     first = service.wait(fix, NEW)
     assert first.state == "inconclusive"

@@ -20,8 +20,10 @@ def report(service, backport, state, name="ci"):
     service.act(actions.report_check, "lib", backport.candidate, name, state, actor="token:ci")
 
 
-def test_two_backports_that_pass_alone_are_checked_together_before_the_second_merges(start, fork):
-    service = start(fork.config('checks = ["ci"]\nauto_merge = true'))
+def test_two_backports_that_pass_alone_are_checked_together_before_the_second_merges(
+    serve, fork, database_url
+):
+    service = serve(fork.config('checks = ["ci"]\nauto_merge = true'), web=False)
     fixes = [service.request(fork.upstream.commit({name: "x\n"}), [NEW]) for name in "cd"]
     first, second = (service.wait(fix, NEW, "checking", until=pushed) for fix in fixes)
 

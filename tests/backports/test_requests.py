@@ -36,8 +36,8 @@ def test_a_posted_fix_is_approved_and_pushed_with_every_step_logged(serve, fork,
         assert backport.fix.ticket == "GPU-7"
 
 
-def test_asking_again_in_other_words_or_at_once_adds_nothing(start, fork):
-    service = start(fork.config())
+def test_asking_again_in_other_words_or_at_once_adds_nothing(serve, fork, database_url):
+    service = serve(fork.config(), web=False)
     commit = fork.upstream.commit({"a.txt": numbered(l3="fixed")})
     wordings = [
         (commit, [NEW]),

@@ -44,7 +44,9 @@ def ask_verdict(
     journal.lock(session)
     onto = session.get_one(Branch, branch_id)
     has_landed = mirror_of(configured).repo.is_ancestor(head.sha, onto.tip)
-    base = next(iter(head.parents), None) if has_landed else onto.tip
+    if has_landed and not head.parents:
+        raise InputError(f"{head.sha[:12]} is a root commit, so there is no base to judge it by.")
+    base = head.parents[0] if has_landed else onto.tip
     verdict = verdicts.ensure(session, onto, head.sha, base)
     verdict.follow_until = now() + timedelta(days=1)
     verdict.asked_by, verdict.allowed = actor, verdict.allowed or allowed
