@@ -3,7 +3,7 @@
     python -m benchmarks.catalogue SPEC TARGET...
 
 The cold sweep compiles its judges and computes the fp64 references. The warm one has both, and
-sweeps everything again.
+translates and sweeps everything again.
 """
 
 import argparse
@@ -30,7 +30,8 @@ def measure(toolchain, target, cache):
     scope = Scope(targets=(target,))
     artifacts, compiling = timed(compile_scope, toolchain, scope)
     _, cold = timed(check, scope, artifacts, None)
-    shutil.rmtree(cache / "sweeps", ignore_errors=True)
+    for folder in ("sweeps", "translations"):
+        shutil.rmtree(cache / folder, ignore_errors=True)
     report, warm = timed(check, scope, artifacts, None)
     compiled = [each for each in report.lowerings if each.fingerprint]
     evidence = Counter(f"{each.evidence}, {each.coverage}" for each in compiled)

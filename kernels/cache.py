@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import tempfile
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -29,6 +30,13 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft = Path(folder, path.name)
         draft.write_bytes(content)
         draft.replace(path)
+
+
+def remembered(path: Path, make: Callable[[], bytes]) -> bytes:
+    """A cache entry, which is made first if it is missing."""
+    if not path.exists():
+        write_atomically(path, make())
+    return path.read_bytes()
 
 
 @cache

@@ -1,6 +1,6 @@
 """From the artifacts of base and candidate to a report: sweeps whatever has changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +9,7 @@ from typing import Any
 
 from kernels import reproducer, speed
 from kernels.artifacts import Artifacts, FileStore
-from kernels.cache import cache_dir, digest, source_version, write_atomically
+from kernels.cache import cache_dir, digest, remembered, source_version
 from kernels.compare import compare
 from kernels.errors import UnavailableError
 from kernels.executors import executor_for
@@ -23,7 +23,7 @@ from kernels.report import Finding, LoweringReport, Report
 from kernels.scope import Scope
 from kernels.signature import Signature
 from kernels.sweep import Swept, counts_through, sweep
-from kernels.targets import TARGETS
+from kernels.targets import TARGETS, Target
 
 
 def check(
@@ -89,46 +89,46 @@ class _Pending:
         how = self.executor.device, self.counted, self.scope.slowdown
         return cache_dir("sweeps") / digest(kernels, repr(self.question), how, source_version())
 
+    @property
+    def target(self) -> Target:
+        return TARGETS[self.report.target]
+
     def load(self) -> list[Any]:
-        target = TARGETS[self.report.target]
-        return [self.executor.load(side.kernel, side.store, target) for side in self.sides]
+        return [self.executor.load(side.kernel, side.store, self.target) for side in self.sides]
 
     def finish(
         self, loading: Future[list[Any]] | None, progress: Progress | None
     ) -> LoweringReport:
         """`loading` is the call of `load`, which equal lowerings share and cached ones lack."""
+
+        def run() -> bytes:
+            programs = loading.result() if loading else self.load()
+            swept = sweep(self.executor, self.question, programs, self.exhaustive, progress)
+            findings = (*swept.findings, *self._slowdowns(programs))
+            return swept.model_copy(update={"findings": findings}).model_dump_json().encode()
+
         try:
-            if loading and not self.cached.exists():
-                fresh = self._sweep(loading.result(), progress)
-                write_atomically(self.cached, fresh.model_dump_json().encode())
+            swept = Swept.model_validate_json(remembered(self.cached, run))
         except UnavailableError as error:
             reason = f"{self.report.op} ({self.report.dtype}, {self.report.target}): {error}"
             return self.report.model_copy(update={"unproven": reason})
-        swept = Swept.model_validate_json(self.cached.read_bytes())
         fields = dict(swept) | {
             "findings": (*self.report.findings, *swept.findings),
-            "evidence": self.executor.evidence(TARGETS[self.report.target]),
+            "evidence": self.executor.evidence(self.target),
             "device": self.executor.device,
             "unproven": None,
         }
         return self.report.model_copy(update=fields | self._aids(swept.findings))
 
-    def _sweep(self, programs: list[Any], progress: Progress | None) -> Swept:
-        executor, target = self.executor, TARGETS[self.report.target]
-        swept = sweep(executor, self.question, programs, self.exhaustive, progress)
-        if (
-            len(programs) == 2
-            and isinstance(executor, Gpu)
-            and executor.evidence(target) == "native"
-        ):
-            timed = [(side.lowering.timing, side.store) for side in self.sides]
-            differ = len({kernel.fingerprint for kernel, _ in timed if kernel}) == 2
-            loops = [executor.load(each, store, target) for each, store in timed if each and differ]
-            slow = speed.slowdowns(
-                executor.driver, self.question.signature, programs, loops, self.scope.slowdown
-            )
-            return swept.model_copy(update={"findings": (*swept.findings, *slow)})
-        return swept
+    def _slowdowns(self, programs: list[Any]) -> Iterable[Finding]:
+        gpu = self.executor
+        if len(programs) == 1 or not isinstance(gpu, Gpu) or gpu.evidence(self.target) != "native":
+            return ()
+        timed = [(kernel, side.store) for side in self.sides if (kernel := side.lowering.timing)]
+        differ = len({kernel.fingerprint for kernel, _ in timed}) == 2
+        loops = [gpu.load(*each, self.target) for each in timed if differ]
+        signature, threshold = self.question.signature, self.scope.slowdown
+        return speed.slowdowns(gpu.driver, signature, programs, loops, threshold)
 
     def _aids(self, findings: Sequence[Finding]) -> dict[str, str | None]:
         """What a person needs to look into the findings."""
@@ -142,19 +142,26 @@ class _Pending:
 
 
 def _finish(pending: Sequence[_Pending], progress: Progress | None) -> Iterator[LoweringReport]:
-    """Emulated kernels take as long to compile as to run, so a thread loads them ahead."""
+    """Emulated kernels take as long to load as to run, so a thread loads them ahead."""
     fresh = {each.cached: each for each in pending if not each.cached.exists()}
+    _prepare_gpu(fresh.values(), progress)
     loader = ThreadPoolExecutor(1)
     try:
         loads = {path: loader.submit(each.load) for path, each in fresh.items()}
-        for executor in {each.executor for each in fresh.values()}:
-            counted = (
-                each for each in fresh.values() if each.executor is executor and each.counted
-            )
-            executor.prepare([(each.question, len(each.sides) == 2) for each in counted], progress)
         for count, each in enumerate(pending, 1):
             yield each.finish(loads.get(each.cached), progress)
             if progress:
                 progress("Sweeping", count, len(pending))
     finally:
         loader.shutdown(cancel_futures=True)
+
+
+def _prepare_gpu(pending: Iterable[_Pending], progress: Progress | None) -> None:
+    """Compile at once, on every core, what each sweep would otherwise compile by itself."""
+    on_gpu = [each for each in pending if each.executor.gpu]
+    if on_gpu and isinstance(gpu := on_gpu[0].executor, Gpu):
+        counted = [(each.question, len(each.sides) == 2) for each in on_gpu if each.counted]
+        gpu.load_judges(counted, progress)
+        gpu.translate_ahead(
+            [(side.kernel, side.store, each.target) for each in on_gpu for side in each.sides]
+        )

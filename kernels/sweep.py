@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from kernels.errors import UnavailableError
 from kernels.executors.base import COUNTED_INPUTS, Executor, counted_inputs
 from kernels.judge.bits import Bits
@@ -58,9 +55,9 @@ def sweep(
     if tally.judged.sum() != total:
         raise UnavailableError(f"The judge saw {tally.judged.sum():,} of {total:,} inputs.")
 
-    def inputs_at(positions: NDArray[np.int64]) -> list[Bits]:
+    def inputs_at(positions: Bits) -> list[Bits]:
         if counted:
-            return counted_inputs(signature, positions.astype(np.uint32))
+            return counted_inputs(signature, positions)
         return [each[positions] for each in inputs]
 
     found = tuple(findings(tally, question, inputs_at, runs))

@@ -1,7 +1,7 @@
 """What every executor does."""
 
 from collections.abc import Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -21,23 +21,18 @@ Program = TypeVar("Program")
 COUNTED_INPUTS = 1 << 32
 
 
-class Executor(Protocol, Generic[Program]):
+class Executor(Protocol[Program]):
     device: str
     gpu: bool
 
     def evidence(self, target: Target) -> Evidence | None:
         """How it runs code for a target, or None if it cannot."""
 
-    def load(self, kernel: Kernel, store: FileStore, target: Target) -> Program: ...
+    def load(self, kernel: Kernel, store: FileStore, target: Target) -> Program:
+        """It may be called from one other thread."""
 
     def run(self, program: Program, signature: Signature, inputs: Sequence[Bits]) -> Bits:
         """The result for each of some inputs."""
-
-    def prepare(self, sweeps: Sequence[tuple[Question, bool]], progress: Progress | None) -> None:
-        """Do at once, for many calls of `count_through`, what each would do by itself.
-
-        Each is given by its question and whether it has a base.
-        """
 
     def count_through(
         self, question: Question, sides: Sequence[Program], progress: Progress | None

@@ -44,9 +44,6 @@ class Cpu:
         function(x, y, z, output.ctypes.data, 0, 1, len(output) // block)
         return output[: len(inputs[0])]
 
-    def prepare(self, sweeps: Sequence[tuple[Question, bool]], progress: Progress | None) -> None:
-        """NumPy's judge needs no compiling."""
-
     def count_through(
         self, question: Question, sides: Sequence[Loaded], progress: Progress | None
     ) -> Tally:

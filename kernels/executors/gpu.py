@@ -1,11 +1,14 @@
 """Runs a toolchain's binary on its own architecture, and AMD's LLVM IR on an NVIDIA GPU."""
 
+import multiprocessing
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
 from kernels.artifacts import FileStore
+from kernels.cache import cache_dir, digest, remembered, source_version
 from kernels.executors.base import COUNTED_INPUTS, buffers
 from kernels.executors.driver import Driver, Function, Handle
 from kernels.judge.bits import Bits
@@ -13,6 +16,7 @@ from kernels.judge.device import judge_task
 from kernels.judge.question import Question
 from kernels.judge.tally import Tally
 from kernels.lowering import Kernel
+from kernels.machine import cores
 from kernels.probe.build import build_own, file_store
 from kernels.progress import Progress
 from kernels.report import Evidence
@@ -26,6 +30,7 @@ CHUNK_BYTES = 256 << 20
 
 _SALT = 0x7B5A5A5A
 """Used on every other turn. It flips most of the exponent, so a stale result is far off."""
+_TRANSLATIONS_WORTH_A_PROCESS = 20
 _RELOCATABLE = b"\x01\x00"
 
 
@@ -35,6 +40,7 @@ class Gpu:
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         self.device = driver.name
+        self._judges: dict[tuple[Question, bool], Function] = {}
 
     def evidence(self, target: Target) -> Evidence | None:
         architecture = self.driver.architecture
@@ -46,10 +52,8 @@ class Gpu:
     def load(self, kernel: Kernel, store: FileStore, target: Target) -> Function:
         if self.evidence(target) == "native":
             return self.driver.load(_linked(store.get(kernel.binary), target), kernel.launch)
-        from kernels.emulate import nvidia  # LLVM is loaded only to emulate.
-
-        ptx = nvidia.to_ptx(kernel, store, target, self.driver.architecture)
-        return self.driver.load(ptx.encode(), kernel.launch)
+        ptx = _ptx(kernel, store, target, self.driver.architecture)
+        return self.driver.load(ptx, kernel.launch)
 
     def run(self, program: Function, signature: Signature, inputs: Sequence[Bits]) -> Bits:
         operands, output = buffers(signature, inputs, program.launch.block)
@@ -58,15 +62,12 @@ class Gpu:
         self.driver.download(memory[-1], output)
         return output[: len(inputs[0])]
 
-    def prepare(self, sweeps: Sequence[tuple[Question, bool]], progress: Progress | None) -> None:
-        self._judges(sweeps, progress)
-
     def count_through(
         self, question: Question, sides: Sequence[Function], progress: Progress | None
     ) -> Tally:
         driver, signature, tally = self.driver, question.signature, Tally()
-        (kernel,) = self._judges([(question, len(sides) == 2)], None)
-        judge = driver.load(file_store().get(kernel.binary), kernel.launch)
+        self.load_judges([(question, len(sides) == 2)])
+        judge = self._judges[question, len(sides) == 2]
         tables = list(map(driver.upload, tally.tables(), self._tables))
         chunk = CHUNK_BYTES * 8 // signature.result.bits
         for index, first in enumerate(range(0, COUNTED_INPUTS, chunk)):
@@ -95,11 +96,34 @@ class Gpu:
             for _ in range(STREAMS)
         ]
 
-    def _judges(
-        self, sweeps: Sequence[tuple[Question, bool]], progress: Progress | None
-    ) -> list[Kernel]:
-        tasks = [judge_task(*each, self.driver.architecture) for each in sweeps]
-        return build_own(tasks, progress)
+    def load_judges(
+        self, sweeps: Sequence[tuple[Question, bool]], progress: Progress | None = None
+    ) -> None:
+        """The judge for each question, with or without a base. They compile on every core."""
+        missing = list(set(sweeps) - self._judges.keys())
+        if missing:
+            tasks = [judge_task(*each, self.driver.architecture) for each in missing]
+            for key, kernel in zip(missing, build_own(tasks, progress), strict=True):
+                self._judges[key] = self.driver.load(file_store().get(kernel.binary), kernel.launch)
+
+    def translate_ahead(self, kernels: Sequence[tuple[Kernel, FileStore, Target]]) -> None:
+        """Do on every core the part of `load` that emulation needs. `load` reports what fails."""
+        emulated = [each for each in kernels if self.evidence(each[2]) == "emulated"]
+        processes = min(cores(), len(emulated) // _TRANSLATIONS_WORTH_A_PROCESS)
+        if processes > 1:
+            with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+                for each in emulated:
+                    pool.submit(_ptx, *each, self.driver.architecture)
+
+
+def _ptx(kernel: Kernel, store: FileStore, target: Target, architecture: str) -> bytes:
+    from kernels.emulate import nvidia  # LLVM is loaded only to emulate.
+
+    key = digest(repr(kernel), target.name, architecture, source_version("emulate"))
+    return remembered(
+        cache_dir("translations") / key,
+        lambda: nvidia.to_ptx(kernel, store, target, architecture).encode(),
+    )
 
 
 def _linked(binary: bytes, target: Target) -> bytes:

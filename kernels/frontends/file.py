@@ -1,11 +1,12 @@
 """The `file` front end: a Python file on the branch maps ops to expressions."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from kernels.cache import cache_dir, digest, write_atomically
+from kernels.cache import cache_dir, digest, remembered
 from kernels.dtypes import DTYPES
 from kernels.errors import UnavailableError
 from kernels.lowering import Probe, Source
@@ -47,14 +48,14 @@ def sources(
 
 
 def _read(toolchain: Toolchain, request: object, env: dict[str, str]) -> _Table:
-    cached = cache_dir("tables") / digest(toolchain.key, request, env, _SCRIPT.read_text())
-    if not cached.exists():
+    def ask() -> bytes:
         answers = list(run_script(toolchain, _SCRIPT, request, env))
-        try:
-            table = _Table.model_validate(answers[0] if answers else None)
-        except ValidationError as error:
-            raise UnavailableError(
-                "In the table of lowerings, each expression and the PREAMBLE must be a string."
-            ) from error
-        write_atomically(cached, table.model_dump_json().encode())
-    return _Table.model_validate_json(cached.read_bytes())
+        return json.dumps(answers[0] if answers else None).encode()
+
+    path = cache_dir("tables") / digest(toolchain.key, request, env, _SCRIPT.read_text())
+    try:
+        return _Table.model_validate_json(remembered(path, ask))
+    except ValidationError as error:
+        raise UnavailableError(
+            "In the table of lowerings, each expression and the PREAMBLE must be a string."
+        ) from error

@@ -65,7 +65,7 @@ def note(worst, misrounded, error):
 @triton.jit
 def publish(worst_ptr, misrounded_ptr, worst, misrounded):
     tl.atomic_max(worst_ptr, tl.max(worst).to(tl.int32, bitcast=True), sem="relaxed")
-    tl.atomic_add(misrounded_ptr, tl.sum(misrounded).to(tl.int64), sem="relaxed")
+    tl.atomic_add(misrounded_ptr, tl.sum(misrounded), sem="relaxed")
 
 
 @triton.jit
@@ -73,11 +73,10 @@ def record(count_ptr, first_ptr, severity_ptr, outcomes, severity, counter):
     top = tl.max(outcomes)
     while top > 0:
         these = outcomes == top
-        first = tl.min(tl.where(these, counter & 0x7FFFFFFF, 0x7FFFFFFF))
-        first = (first | (tl.min(counter) & -0x80000000)).to(tl.uint32, bitcast=True)
+        first = tl.min(tl.where(these, counter, -1).to(tl.uint32, bitcast=True))
         worst = tl.max(tl.where(these, severity, 0.0)).to(tl.int32, bitcast=True)
-        tl.atomic_add(count_ptr + top, tl.sum(these.to(tl.int32)).to(tl.int64), sem="relaxed")
-        tl.atomic_min(first_ptr + top, first.to(tl.int64), sem="relaxed")
+        tl.atomic_add(count_ptr + top, tl.sum(these.to(tl.int32)), sem="relaxed")
+        tl.atomic_min(first_ptr + top, first, sem="relaxed")
         tl.atomic_max(severity_ptr + top, worst, sem="relaxed")
         outcomes = tl.where(these, 0, outcomes)
         top = tl.max(outcomes)
@@ -140,7 +139,7 @@ def judge_span(results, tables, first, limits, WIDTH: tl.constexpr, FULL: tl.con
         publish(worst_ptr, misrounded_ptr, worst, misrounded)
         if {has_base}:
             publish(worst_ptr + 1, misrounded_ptr + 1, base_worst, base_misrounded)
-            tl.atomic_add(changed_ptr, tl.sum(changed).to(tl.int64), sem="relaxed")
+            tl.atomic_add(changed_ptr, tl.sum(changed), sem="relaxed")
     return done
 
 
@@ -192,7 +191,7 @@ def judge_task(question: Question, has_base: bool, target: str) -> Task:
         band_shift=32 - BAND_BITS,
         band_mask=BANDS - 1,
     )
-    tables = (f"*i{table.itemsize * 8}" for table in Tally().tables())
+    tables = ("*u32" if table.dtype.kind == "u" else "*i32" for table in Tally().tables())
     types = (f"*i{bits}", f"*i{bits}", *tables, "i32", "i32")
     # Fusing would change the rule's own arithmetic from what NumPy does.
     options = {"enable_fp_fusion": False}

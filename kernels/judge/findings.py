@@ -12,7 +12,7 @@ from kernels.judge import rule
 from kernels.judge.bits import Bits, bits_type, decode, encode, float_type, magnitude
 from kernels.judge.host import true_values
 from kernels.judge.question import Question
-from kernels.judge.tally import BAND_BITS, BANDS, NO_POSITION, Tally
+from kernels.judge.tally import BAND_BITS, BANDS, Tally
 from kernels.report import Accuracy, Band, Example, Finding, Kind, Status
 
 KINDS: dict[int, Kind] = {
@@ -26,7 +26,7 @@ KINDS: dict[int, Kind] = {
 EXAMPLES = 4
 
 Run = Callable[[Sequence[Bits]], Bits]
-InputsAt = Callable[[NDArray[np.int64]], Sequence[Bits]]
+InputsAt = Callable[[Bits], Sequence[Bits]]
 
 _OUTCOME = np.arange(rule.OUTCOMES)
 _KIND_OF_SIDE = (_OUTCOME & 7, _OUTCOME >> 3 & 7)
@@ -40,8 +40,8 @@ def findings(
     for status, kind, outcomes in _classes():
         columns = outcomes & occurred
         if columns.any():
-            positions = tally.first[:, columns].min(axis=1)
-            inputs = inputs_at(positions[positions != NO_POSITION])
+            bands = tally.count[:, columns].any(axis=1)
+            inputs = inputs_at(tally.first[:, columns].min(axis=1)[bands])
             run = sides[-1 if status == "fixed" else 0]
             yield Finding(
                 kind=kind,

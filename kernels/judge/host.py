@@ -115,8 +115,8 @@ class _Entries:
         self, indices: NDArray[np.intp], first: int, outcomes: NDArray[Any], severity: Values
     ) -> None:
         cells = self._bands[indices] * rule.OUTCOMES + outcomes
-        np.add.at(self._tally.count.ravel(), cells, self.weight)
-        np.minimum.at(self._tally.first.ravel(), cells, first + indices)
+        np.add.at(self._tally.count.ravel(), cells, np.int32(self.weight))
+        np.minimum.at(self._tally.first.ravel(), cells, (first + indices).astype(np.uint32))
         np.maximum.at(self._tally.severity.ravel(), cells, severity.astype(np.float32))
 
     def maximum(self, table: NDArray[np.float32], values: Values) -> None:
@@ -126,7 +126,7 @@ class _Entries:
         else:
             np.maximum.at(table, self._bands, np.fmax(values.astype(np.float32), 0))
 
-    def count(self, table: NDArray[np.int64], marks: NDArray[np.bool_]) -> None:
+    def count(self, table: NDArray[np.int32], marks: NDArray[np.bool_]) -> None:
         if self.in_one_band:
             table[self._bands[0]] += np.count_nonzero(marks) * self.weight
         else:

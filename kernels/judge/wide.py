@@ -1,7 +1,6 @@
 """True values for fp64 ops: computed by MPFR, and held as long doubles."""
 
 import hashlib
-import io
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,7 +11,7 @@ import gmpy2
 import numpy as np
 from gmpy2 import mpfr
 
-from kernels.cache import cache_dir, digest, source_version, write_atomically
+from kernels.cache import cache_dir, digest, remembered, source_version
 from kernels.formula import FUNCTIONS, OPERANDS, translate
 from kernels.judge.bits import Values
 
@@ -24,11 +23,8 @@ def evaluate(formula: str, operands: Sequence[Values]) -> Values:
     """As `compute`, and cached: the answer does not depend on the toolchain."""
     inputs = hashlib.sha256(np.array(operands, np.float64).tobytes()).hexdigest()
     path = cache_dir("references") / digest(formula, inputs, source_version("judge"))
-    if not path.exists():
-        np.save(buffer := io.BytesIO(), compute(formula, operands))
-        write_atomically(path, buffer.getvalue())
-    values: Values = np.load(path)
-    return values
+    content = remembered(path, lambda: compute(formula, operands).tobytes())
+    return np.frombuffer(content, np.longdouble)
 
 
 def compute(formula: str, operands: Sequence[Values]) -> Values:
