@@ -7,7 +7,7 @@ from itertools import product
 
 from kernels import formula
 from kernels.catalogue import ATEN, TRITON, Op
-from kernels.catalogue.budgets import APPROXIMATE, FLUSH_FLAG
+from kernels.catalogue.budgets import APPROXIMATE
 from kernels.contracts import Contract
 from kernels.dtypes import DTYPES, FP32, Dtype
 from kernels.errors import InputError
@@ -42,15 +42,14 @@ def op_of(scope: Scope, probe: Probe) -> Op:
 def contract_of(scope: Scope, probe: Probe) -> Contract:
     op, dtype = op_of(scope, probe), DTYPES[probe.dtype]
     flag_sets = flag_sets_in_force(probe.flag_set, scope.env)
-    # A flag that flushes fp32 also reaches bf16, which has the same exponent.
     computed = FP32 if op.widens(dtype) else dtype
     tags = {TARGETS[probe.target].vendor, computed.name, *flag_sets}
     contract = op.contract
     for variant in op.variants:
         if variant.applies(tags):
             contract = contract.amended(variant.changes, variant.reason)
-    if FLUSH_FLAG.applies(flag_sets | ({"fp32"} if dtype.name in ("bf16", "fp32") else set())):
-        contract = contract.amended(FLUSH_FLAG.changes, FLUSH_FLAG.reason)
+    if "flush-subnormals" in flag_sets and dtype.min_exponent == FP32.min_exponent:
+        contract = contract.amended({"subnormals": "flush"}, "the flag set asks for flushing")
     if op.widens(dtype):
         contract = _narrowed(contract, dtype)
     for override in scope.overrides:

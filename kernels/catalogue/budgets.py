@@ -17,7 +17,6 @@ FTZ = when(
 NVIDIA_APPROXIMATE = when(
     "nvidia fp32", "NVIDIA's approximate instructions flush", subnormals="flush"
 )
-FLUSH_FLAG = when("fp32 flush-subnormals", "the flag set asks for flushing", subnormals="flush")
 ROUNDED_FP64 = when("fp64", f"fp64 is {IEEE}", ulp=0)
 
 APPROXIMATE: dict[str, Any] = {"absolute": 2**-21, "subnormals": "flush"}

@@ -55,6 +55,7 @@ def _tanh_instruction(suffix: str, register: str) -> Source:
 
 BESSEL = {"ulp": 9.5, "absolute": 2.2e-6}
 BESSEL_FP64 = when("fp64", "its fp64 table", ulp=7.5, absolute=5e-12)
+AS_ERF_ON_AMD = when("amd", "AMD states no bound, so it has that of erf", ulp=16)
 EXP_BY_EXP2 = when("fp32", "made from exp2, as CUDA's __expf is", growth=1.173)
 LGAMMA_DOMAIN = "(x > -2.2637) | (x < -23.0001) | (x != x)"
 
@@ -148,8 +149,9 @@ LIBDEVICE = (
     library("atanh", "atanh(x)", OPENCL, ulp=5),
     library("erf", "erf(x)", OPENCL, ulp=16, bounds=UNIT),
     library("erfc", "erfc(x)", OPENCL, ulp=16, bounds=(0, 2)),
-    library("erfcx", "erfcx(x)", CUDA, ulp=4.5, bounds=POSITIVE),
-    library("erfinv", "erfinv(x)", CUDA, when("fp64", "its fp64 table", ulp=5.5), ulp=2.5),
+    library("erfcx", "erfcx(x)", CUDA, AS_ERF_ON_AMD, ulp=4.5, bounds=POSITIVE),
+    library("erfinv", "erfinv(x)", CUDA, when("fp64", "its fp64 table", ulp=5.5), AS_ERF_ON_AMD,
+            ulp=2.5),
     library("lgamma", "lgamma(x)", CUDA, ulp=6.5, domain=LGAMMA_DOMAIN),
     library("j0", "j0(x)", CUDA, BESSEL_FP64, **BESSEL, zero_sign=False),
     library("j1", "j1(x)", CUDA, BESSEL_FP64, **BESSEL, zero_sign=False),
