@@ -15,7 +15,10 @@ from app.backports.mirrors import mirror_of
 from app.backports.models import Fix
 from app.config.file import config
 from app.config.project import Project
+from app.db import reading
 from app.errors import NotFoundError
+from app.git.history.presence import History
+from app.git.history.sequels import fates
 from app.git.mirror import Mirror
 from app.git.objects import Commit
 from app.git.repository import UnknownRevisionError
@@ -24,6 +27,8 @@ from app.github import landed
 from app.github.references import commit_in_url, pull_reference
 from app.operations.limits import MAX_COMMITS
 from app.tracking import presence, refresh
+from app.tracking import tasks as tracking
+from app.tracking.models import Tracker
 from kernels.cache import digest
 from kernels.dtypes import DTYPES
 from kernels.errors import InputError
@@ -42,6 +47,7 @@ class Named:
 
     project: Project
     commits: list[Commit]
+    reverted_by: str | None
     source_url: str | None = None
     title: str | None = None
 
@@ -63,9 +69,10 @@ def find(project: Project, refs: Sequence[str]) -> Named:
     commits = read_commits(project, revisions)
     if len(commits) > MAX_COMMITS:
         raise _too_many(len(commits))
-    if not pulls:
-        return Named(project, commits)
-    return Named(project, commits, pulls[0].url, pulls[0].title if commits[1:] else None)
+    url, title = (pulls[0].url, pulls[0].title) if pulls else (None, None)
+    return Named(
+        project, commits, _revert_of(project, commits), url, title if commits[1:] else None
+    )
 
 
 def read_commits(project: Project, revisions: Sequence[str]) -> list[Commit]:
@@ -128,35 +135,17 @@ def checked_selector(text: str) -> str:
     return "/".join(words)
 
 
-def ensure(session: Session, project: Project, commits: Sequence[Commit]) -> Fix:
-    """The one record of these commits."""
-    hashes = [commit.sha for commit in commits]
-    key = digest(hashes) if hashes[1:] else hashes[0]
-    if fix := session.scalar(select(Fix).filter_by(project=project.name, key=key)):
-        return fix
-    last = commits[-1]
-    fix = Fix(
-        project=project.name,
-        key=key,
-        commits=hashes,
-        subject=last.subject + (f" (and {len(hashes) - 1} before it)" if hashes[1:] else ""),
-        author=last.author.name,
-        committed_at=datetime.fromtimestamp(last.committer.time, UTC),
-    )
-    session.add(fix)
-    session.flush()
-    presence.record(session, project, [fix])
-    return fix
-
-
 def record(session: Session, named: Named | int) -> Fix:
+    """The one record of a fix. Tracking's next pass works out its presence."""
     if isinstance(named, int):
         if fix := session.get(Fix, named):
             return fix
         raise NotFoundError(f"There is no fix {named}. Name it by its hash, as PROJECT:HASH.")
-    fix = ensure(session, named.project, named.commits)
+    fix = _known(session, named.project, named.commits) or _create(session, named)
     fix.source_url = fix.source_url or named.source_url
     fix.subject = named.title or fix.subject
+    fix.reverted_by = fix.reverted_by or named.reverted_by
+    tracking.nudge(session, fix.project)
     return fix
 
 
@@ -168,6 +157,41 @@ def add_need(fix: Fix, needed: Fix) -> bool:
         return False
     fix.needs.append(needed)
     return True
+
+
+def _key(commits: Sequence[Commit]) -> str:
+    return digest([commit.sha for commit in commits]) if commits[1:] else commits[0].sha
+
+
+def _known(session: Session, project: Project, commits: Sequence[Commit]) -> Fix | None:
+    return session.scalar(select(Fix).filter_by(project=project.name, key=_key(commits)))
+
+
+def _create(session: Session, named: Named) -> Fix:
+    *earlier, last = named.commits
+    fix = Fix(
+        project=named.project.name,
+        key=_key(named.commits),
+        commits=[commit.sha for commit in named.commits],
+        subject=last.subject + (f" (and {len(earlier)} before it)" if earlier else ""),
+        author=last.author.name,
+        committed_at=datetime.fromtimestamp(last.committer.time, UTC),
+    )
+    session.add(fix)
+    session.flush()
+    return fix
+
+
+def _revert_of(project: Project, commits: Sequence[Commit]) -> str | None:
+    """Nothing may be decided about a fix before this is known, so it cannot wait for tracking."""
+    upstream = refresh.upstream_tip(project)
+    with reading() as session:
+        fix, tracker = _known(session, project, commits), session.get(Tracker, project.name)
+        if fix and tracker and tracker.upstream == upstream and fix.id <= tracker.last_fix_id:
+            return fix.reverted_by
+    hashes = [commit.sha for commit in commits]
+    history = History(mirror_of(project).repo, hashes, [], upstream)
+    return presence.reverted_by(history, fates(history), hashes)
 
 
 def _all_needs(fix: Fix) -> Iterator[Fix]:

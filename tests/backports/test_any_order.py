@@ -14,37 +14,17 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from sqlalchemy import select
 
-from app.backports import actions, picking, publishing, tasks, verdicts
-from app.backports.models import Backport, Verdict
+from app.backports import actions, picking, publishing, tasks
+from app.backports.models import Backport
 from app.db import reading
 from app.errors import ConflictError
-from app.jobs.leases import Dispatcher
-from app.jobs.store import artifact_store
-from kernels.artifacts import Artifacts
-from kernels.check import check
-from kernels.compile import compile_scope
+from tests.backports import by_hand
 from tests.backports.library import EMULATED, FAST, TANH, Library, table
 from tests.fixtures.service import Service
-from workers.jobs import CompileJob, Outcome
-from workers.offers import Device, Grade, Offer
-from workers.toolchains import provide
+from workers.jobs import Outcome
 
 BRANCH = "release/2.0"
-CPU = Device(name="CPU", targets={"gfx942": Grade.CPU})
-OFFER = Offer(name="by hand", sandboxed=True, builders=1, devices=(CPU,))
 which = st.integers(0, 1)
-
-
-def work(job):
-    store = artifact_store()
-    if isinstance(job, CompileJob):
-        artifacts = compile_scope(provide(job.recipe), job.scope, store.folder / job.table)
-        for name in artifacts.manifest.files:
-            store.put(artifacts.store.get(name))
-        return Outcome(manifest=artifacts.manifest)
-    return Outcome(
-        report=check(job.scope, Artifacts(job.candidate, store), Artifacts(job.base, store))
-    )
 
 
 class Events(RuleBasedStateMachine):
@@ -55,7 +35,6 @@ class Events(RuleBasedStateMachine):
         self.library = Library(folder, branches=[BRANCH])
         self.fork, self.service = self.library.repo, Service(folder / "service", database_url)
         self.service.configure(self.library.config(EMULATED + 'checks = ["ci"]\nauto_merge = true'))
-        Dispatcher().register(OFFER)
         commits = [self.library.upstream.commit(f) for f in ({"good": "fix\n"}, table(FAST))]
         self.fixes = [self.service.request(commit) for commit in commits]
         self.count = itertools.count()
@@ -103,28 +82,18 @@ class Events(RuleBasedStateMachine):
             self.tip = tip
 
     @rule(fails=st.booleans())
-    def run_a_job(self, fails=False):
-        lease = Dispatcher().claim(OFFER.name, OFFER.queues(None) + OFFER.queues(CPU))
-        if lease:
-            Dispatcher().finish(
-                lease, Outcome(error="It ran out of time.") if fails else work(lease.work)
-            )
-        return lease
+    def run_a_job(self, fails):
+        by_hand.run_job((lambda _: Outcome(error="It ran out of time.")) if fails else by_hand.work)
 
     @rule()
     def judge(self):
-        with reading() as session:
-            ids = session.scalars(select(Verdict.id).where(Verdict.stage.in_(verdicts.UNFINISHED)))
-            for verdict_id in ids.all():
-                tasks.judge(verdict_id)
+        by_hand.judge()
 
     @rule()
     def run_everything(self):
         for n in (0, 1):
             self.advance(n)
-        self.judge()
-        while self.run_a_job():
-            self.judge()
+        by_hand.finish_verdicts()
         for n in (0, 1):
             self.report(n, "success")
 

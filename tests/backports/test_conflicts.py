@@ -141,3 +141,12 @@ def test_a_revert_upstream_takes_back_an_approval_that_did_not_know_of_it(start,
     assert service.wait(service.request(commit, [OLD]), OLD).holds == held.holds
     service.act(actions.approve, held, "The revert was for another vendor")
     assert service.wait(fix, NEW).state == "approved"
+
+
+def test_a_conflict_in_a_path_that_is_not_utf8_is_reported(start, fork):
+    fork.repo.commit({"caf\udce9": "ours\n"}, on=NEW)
+    service = start(fork.config())
+
+    fix = service.request(fork.upstream.commit({"caf\udce9": "theirs\n"}), [NEW])
+
+    assert "caf\\udce9 (add/add)" in service.wait(fix, NEW, "conflict").reason

@@ -2,10 +2,13 @@
 
 import pytest
 
-from app.backports import actions, verdicts
+from app.backports import actions, facts, tasks, verdicts
+from app.backports.models import Backport
 from app.db import reading
 from app.errors import ConflictError
 from app.tracking.refresh import active_branches
+from kernels.report import Finding
+from tests.backports import by_hand
 from tests.backports.library import EMULATED, FAST, TANH, Library, table
 from tests.fixtures.servers import eventually
 
@@ -92,6 +95,40 @@ def test_losing_correct_rounding_within_budget_is_held(start, library):
     held = service.wait(fix, NEW)
 
     assert (held.state, held.verdict.outcome, held.holds) == ("held", "pass", ["rounding"])
+
+
+def test_approving_a_slowdown_that_comes_with_a_repair_records_a_waiver(idle_service, tmp_path):
+    library = Library(tmp_path, FAST)
+    service = idle_service.configure(library.config())
+    fix = service.request(library.upstream.commit(FIXED_TRITON), [NEW])
+
+    def slower(job):
+        """Only a GPU times kernels, so the slowdown is planted in a real report."""
+        outcome = by_hand.work(job)
+        if not outcome.report:
+            return outcome
+        slow = Finding(kind="slowdown", status="new", count=1, severity=1.4)
+        planted = tuple(
+            each.model_copy(update={"findings": (*each.findings, slow)})
+            if each.op == "tanh"
+            else each
+            for each in outcome.report.lowerings
+        )
+        report = outcome.report.model_copy(update={"lowerings": planted})
+        return outcome.model_copy(update={"report": report})
+
+    tasks.advance(service.backport(fix, NEW).id)
+    by_hand.finish_verdicts(slower)
+    held = service.backport(fix, NEW)
+    assert (held.state, held.holds) == ("held", ["slowdown"])
+    service.act(actions.approve, held, "Right beats fast")
+    tasks.advance(held.id)
+
+    assert service.backport(fix, NEW).state == "approved"
+    with reading() as session:
+        backport = session.get(Backport, held.id)
+        [waiver] = facts.waivers_of(session, backport.verdict, backport)
+    assert (waiver.actor, waiver.reason, waiver.severity) == ("maria", "Right beats fast", 1.4)
 
 
 def test_an_audit_shows_what_has_shipped_and_a_fix_must_repair_it(start, tmp_path):

@@ -65,6 +65,7 @@ def test_a_bad_request_says_what_is_wrong_and_records_nothing(serve, fork):
         ({"commits": ["#12"]}, "no github section"),
         ({"commits": [commit], "branches": [NEW, "main"]}, "no release branch 'main'"),
         ({"commits": [commit], "project": "other"}, "The projects are: lib"),
+        ({"commits": [commit], "repairs": ["gfx942/tnah"]}, "Did you mean tan"),
         ({"commits": [commit], "needs": ["99"]}, "There is no fix 99"),
         ({"commits": [commit], "needs": [commit]}, "cannot need"),
     ]:
@@ -192,3 +193,13 @@ def test_a_deleted_branch_cancels_its_backports(start, fork):
     with pytest.raises(ConflictError, match="no longer a release branch"):
         service.act(actions.retry, service.backport(fix, OLD))
     assert service.wait(fix, NEW).state == "held"
+
+
+def test_a_project_that_leaves_the_configuration_cancels_its_backports(start, fork, tmp_path):
+    service = start(fork.config("approvals = 1"))
+    fix = service.request(fork.upstream.commit({"a.txt": numbered(l3="fixed")}), [NEW])
+    service.wait(fix, NEW, "held")
+
+    start(Fork(tmp_path, name="other").config())
+
+    assert "no longer in the configuration" in service.wait(fix, NEW, "cancelled").reason

@@ -44,7 +44,6 @@ def request(
             changes.restart(session, fix.backports, "It needs another fix.")
     changes.fix_changed(session, fix)
     request_fix(session, actor, fix, [session.get_one(Branch, each) for each in branch_ids])
-    tracking.nudge(session, configured.name)
     return fix
 
 
