@@ -18,7 +18,7 @@ from app.tracking.models import Presence
 
 
 def record(session: Session, project: Project, fixes: Sequence[Fix]) -> None:
-    """For new fixes: nothing may be decided about one before its revert is known."""
+    """For fixes that are about to be requested, and so cannot wait for the survey."""
     branches = refresh.active_branches(session, project.name)
     commits = [commit for fix in fixes for commit in fix.commits]
     tips = [branch.tip for branch in branches]

@@ -1,5 +1,6 @@
 import pytest
 
+from app.git.history.presence import History
 from tests.fixtures.repos import executable, numbered, submodule, symlink
 
 FIX = "Clamp the input of tanh (#8551)"
@@ -41,6 +42,17 @@ def test_origin_lines_are_followed_through_other_branches(story):
     assert story.presence(fix) == ("present", "origin line", second)
     assert story.presence(second, on="newer") == ("present", "origin line", first)
     assert story.presence(second, on="main") == ("present", "origin line", fix)
+
+
+def test_an_origin_that_is_fetched_later_completes_the_chain(story, tmp_path):
+    fix = story.edit(FIX, l3="fixed")
+    story.branch("newer", story.start)
+    first = story.edit(f"One\n\n{picked(fix)}", on="newer", l3="adapted")
+    second = story.edit(f"Two\n\n{picked(first)}", on="release", l3="adapted again")
+    clone = story.clone(tmp_path / "clone", "--bare", "--single-branch")
+    for branch, state in (("release", "missing"), ("newer", "present")):
+        clone.git("fetch", story, f"{branch}:{branch}")
+        assert History(clone.open(), [fix], [second]).presence(second)[fix].state == state
 
 
 def test_the_same_patch_counts_whatever_its_message_and_distant_context(story):

@@ -142,6 +142,7 @@ def test_a_fix_of_several_commits_needs_them_all(service, fork):
     fork.repo.commit({"a.txt": "new"}, on=OLD)
     fork.repo.commit({"a.txt": "new", "b.txt": "new"}, on=NEW)
     service.request(commits)
+    poll()
     assert list(matrix().values()) == [{OLD: "missing", NEW: "present"}]
 
 

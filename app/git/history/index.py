@@ -90,14 +90,15 @@ class Index:
                 sha, kind, *_ = answer.split()
                 self._hashes[name] = sha if kind == "commit" else None
 
-    def load_origins(self, commits: Iterable[str]) -> None:
-        """Follow origin lines, and those of the commits that they name."""
+    def load_origins(self, commits: Iterable[str]) -> set[str]:
+        """Follow origin lines, and those of the commits that they name. Return those commits."""
         seen: set[str] = set()
         while names := {name for c in commits for name in self.claims[c].origins} - seen:
             seen |= names
             self.load_hashes(names)
-            commits = [sha for name in names if (sha := self._hashes.get(name))]
+            commits = list(filter(None, map(self.known_hash, names)))
             self.summaries.load(commits)
+        return set(filter(None, map(self.known_hash, seen)))
 
     def same_patch(self, one: str, other: str) -> bool:
         if self.files[one] == self.files[other]:

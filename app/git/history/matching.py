@@ -51,7 +51,6 @@ class Matcher:
 
     def __init__(self, index: Index, graph: Graph, contents: Contents) -> None:
         self._index, self._graph, self._contents = index, graph, contents
-        index.load_origins(graph.parents)
         self._claimed = Memo(self._claims_to_carry)
         self._holders = defaultdict(list)
         for commit in graph.parents:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from app.git.history.branch import Branch, Sources
@@ -11,7 +12,9 @@ from app.git.history.graph import Graph
 from app.git.history.index import Index
 from app.git.history.matching import Evidence, Match, Matcher
 from app.git.history.reverts import Mentions
+from app.git.history.store import Table
 from app.git.repository import Repository
+from kernels.cache import digest
 
 _RANK = {evidence: rank for rank, evidence in enumerate(Evidence)}
 
@@ -36,6 +39,15 @@ class Presence(NamedTuple):
 
 MISSING = Presence(State.MISSING)
 
+_Row = tuple[str, str, str | None, str | None]
+
+
+def _unpack(rows: list[_Row]) -> dict[str, Presence]:
+    return {
+        fix: Presence(State(state), Evidence(evidence) if evidence else None, commit)
+        for fix, state, evidence, commit in rows
+    }
+
 
 class History:
     """Answers about `fixes` on `tips`, all full hashes. `upstream` is the tip of the line that
@@ -55,22 +67,32 @@ class History:
         self.upstream = upstream
         self.graph = Graph(repo, newest_first, tips, trunk=upstream or newest_first[0])
         index.summaries.load(self.graph.parents)
+        self._origins = sorted(index.load_origins(self.graph.parents))
         self.mentions = Mentions(index, self.graph)
-        self._contents = contents = Contents(index)
-        matcher = Matcher(index, self.graph, contents)
-        self._sources = Sources(index, self.graph, contents, matcher, self.mentions)
+        self._contents = Contents(index)
 
     def presence(self, tip: str, fixes: Iterable[str] | None = None) -> dict[str, Presence]:
         """The state of each fix on one of the tips, or on upstream. `fixes` may also be commits
         that came after them upstream."""
-        branch = Branch(self._sources, tip)
         asked = self.fixes if fixes is None else list(fixes)
         found = dict.fromkeys(asked, MISSING)
-        for fix in branch.contained.intersection(asked):
+        for fix in self.graph.ancestors(tip).intersection(asked):
             found[fix] = Presence(State.PRESENT, Evidence.ANCESTRY, fix)
-        for fix, (matches, tally) in branch.examine(asked).items():
-            found[fix] = self._decide(branch, fix, matches, tally)
-        return found
+        # A branch that has not moved is not examined again, unless more origins were fetched.
+        key = digest(tip, self.graph.trunk, self.graph.floor, asked, self._origins)
+        return found | Table("answers", lambda _: {key: self._examine(tip, asked)}, _unpack)[key]
+
+    @cached_property
+    def _sources(self) -> Sources:
+        matcher = Matcher(self.index, self.graph, self._contents)
+        return Sources(self.index, self.graph, self._contents, matcher, self.mentions)
+
+    def _examine(self, tip: str, fixes: list[str]) -> list[_Row]:
+        branch = Branch(self._sources, tip)
+        decided = {f: self._decide(branch, f, *seen) for f, seen in branch.examine(fixes).items()}
+        return [
+            (f, str(p.state), p.evidence and str(p.evidence), p.commit) for f, p in decided.items()
+        ]
 
     def _decide(self, branch: Branch, fix: str, matches: list[Match], tally: Tally) -> Presence:
         """Messages and patches say which commits carry or revert a fix. The files at the tip can

@@ -16,7 +16,6 @@ from kernels.cache import cache_dir
 
 T = TypeVar("T")
 
-_COMPUTING = ("content", "diffs", "edits", "index", "store", "wording")
 _BATCH = 300
 _THREADS = min(4, os.cpu_count() or 1)
 
@@ -98,5 +97,5 @@ class Table(dict[str, T]):
 @cache
 def _version() -> str:
     """Any change to the code that computes the values starts a new file."""
-    sources = (Path(__file__).with_name(f"{name}.py").read_bytes() for name in _COMPUTING)
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     return hashlib.sha256(b"".join(sources)).hexdigest()[:12]
