@@ -1,6 +1,6 @@
 """Our comments: one status comment in each thread, and an answer where a command needs one."""
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from app.backports.models import Backport, Fix
@@ -18,21 +18,25 @@ from app.reports.markdown import code
 _LONGEST_REASON = 400
 
 
+def fixes_in(project: Project, number: int) -> ColumnElement[bool]:
+    """The fixes that a thread is about: its own, and those that were asked for in it."""
+    assert project.github
+    asked = select(Order.fix_id).filter_by(project=project.name, number=number)
+    own = Fix.source_url.iendswith(f"/{project.github.repository}/pull/{number}", autoescape=True)
+    return (Fix.project == project.name) & (Fix.id.in_(asked) | own)
+
+
 def write_status(project: Project, client: Client, chore: WriteStatus) -> None:
-    url = f"{client.connection.settings.url}/{client.repository}/pull/{chore.number}"
     with reading() as session:
-        here = select(Order).filter_by(project=project.name, number=chore.number)
-        orders = session.scalars(here.order_by(Order.id)).all()
-        asked = Fix.id.in_([order.fix_id for order in orders if order.fix_id])
-        fixes = select(Fix).filter_by(project=project.name).where(Fix.backports.any())
-        fixes = fixes.where(asked | (Fix.source_url == url))
-        parts = [_fix_status(session, fix) for fix in session.scalars(fixes.order_by(Fix.id))]
-    parts += [
-        f"{code(order.text)} waits until the fix has landed."
-        for order in orders
-        if order.waiting and isinstance(order.command, Request)
-    ]
-    status = text.paragraphs(*parts) or "No backport is requested any more."
+        fixes = select(Fix).join(Fix.backports).where(fixes_in(project, chore.number))
+        parts = [_fix_status(session, f) for f in session.scalars(fixes.order_by(Fix.id)).unique()]
+        waiting = select(Order).filter_by(project=project.name, number=chore.number, waiting=True)
+        parts += [
+            f"{code(order.text)} waits until the fix has landed."
+            for order in session.scalars(waiting.order_by(Order.id))
+            if isinstance(order.command, Request)
+        ]
+    status = text.paragraphs(*parts) or "No backport is requested here."
     client.put_comment(chore.number, f"{MARKER} status -->", text.cut(status))
 
 

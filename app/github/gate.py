@@ -112,8 +112,8 @@ def _check(commit: str, seen: Seen) -> Check:
         conclusion, title = "neutral", f"Report only. {title}"
     verdict = seen.verdict
     report = verdict.report if verdict and verdict.stage == "done" else None
-    commands = (USAGE[verb].replace("COMMIT", commit[:12]) for verb in verbs)
-    advice = [f"- {code(f'/cherrygate {v} {c}')}" for v, c in zip(verbs, commands, strict=True)]
+    commands = (f"/cherrygate {verb} {USAGE[verb]}".replace("COMMIT", commit) for verb in verbs)
+    advice = [f"- {code(command)}" for command in commands]
     summary = text.paragraphs(
         text.block(seen.reason, 5000),
         f"Against {code(seen.branch.name)} at {code(verdict.base[:12])}."
@@ -127,7 +127,7 @@ def _check(commit: str, seen: Seen) -> Check:
         commit=commit,
         conclusion=conclusion,
         title=text.title(title),
-        summary=summary or title,
+        summary=summary or seen.status,
         url=seen.url,
         buttons=tuple(_BUTTONS[verb] for verb in verbs if verb in _BUTTONS),
     )

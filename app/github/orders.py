@@ -15,6 +15,7 @@ from app.github.branches import full_names, release_tips
 from app.github.chores import ButtonPressed, ThreadChanged, WriteAnswer, WriteStatus
 from app.github.client import Client
 from app.github.commands import Decision, Mistake, Request, Steer
+from app.github.comments import fixes_in
 from app.github.landed import NotLandedError
 from app.github.models import GatedPull, Order
 from app.reports.markdown import code
@@ -80,7 +81,7 @@ def _act(session: Session, project: Project, order: Order, branches: list[str]) 
             order.fix_id = _request(session, project, order, request, branches)
             return ""
         case Steer() as steer:
-            return _steer(session, order, steer, full_names(steer.branches, branches))
+            return _steer(session, project, order, steer, full_names(steer.branches, branches))
         case Decision() as decision:
             _decide(session, order, decision)
             return f"{_DONE[decision.verb]} for {code(decision.commit)} by {code(order.login)}."
@@ -108,10 +109,9 @@ def _request(
     ).id
 
 
-def _steer(session: Session, order: Order, steer: Steer, names: list[str]) -> str:
-    """Its subjects are the thread's own backport, and those that were asked for in it."""
-    asked = select(Order.fix_id).filter_by(project=order.project, number=order.number)
-    here = or_(Backport.pull_number == order.number, Backport.fix_id.in_(asked))
+def _steer(session: Session, project: Project, order: Order, steer: Steer, names: list[str]) -> str:
+    about = Backport.fix.has(fixes_in(project, order.number))
+    here = or_(Backport.pull_number == order.number, about)
     rows = select(Backport).join(Backport.branch).where(Branch.project == order.project, here)
     chosen = [
         backport
@@ -147,10 +147,8 @@ def _withdraw(session: Session, order: Order, names: list[str]) -> list[str]:
             asked = full_names(each.command.branches, known)
             left = tuple(name for name in asked if names and name not in names)
             withdrawn += [code(name) for name in asked if name not in left]
-            each.command, each.waiting = (
-                each.command.model_copy(update={"branches": left}),
-                bool(left),
-            )
+            each.command = each.command.model_copy(update={"branches": left})
+            each.waiting = bool(left)
             outbox.add(session, WriteStatus(project=order.project, number=order.number))
     return withdrawn
 
@@ -165,6 +163,8 @@ def _decide(session: Session, order: Order, decision: Decision) -> None:
         raise InputError("Give this command on an open pull request into a release branch.")
     if not head.startswith(decision.commit):
         raise InputError(f"The head is now {head[:12]}. Read that commit, and name it instead.")
+    if decision.verb == "allow" and decision.commit != head:
+        raise InputError(f"A short hash is easy to match on purpose. Give all of it: {head}.")
     if pull and decision.verb == "allow":
         pull.allowed_by = order.login
         return

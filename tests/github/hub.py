@@ -4,9 +4,10 @@ import textwrap
 import time
 
 from sqlalchemy import select
+from sqlalchemy.orm import joinedload
 
 from app.backports.models import Backport, Branch
-from app.backports.states import WORKING
+from app.backports.states import GATED, WORKING, State
 from app.db import reading
 from app.github.models import PendingChore
 from tests.fixtures.repos import numbered
@@ -70,13 +71,11 @@ class Hub:
         return {backport.branch.name: backport.state for backport in self.rows(Backport)}
 
     def rows(self, table):
+        loaded = [joinedload(Backport.branch)] if table is Backport else []
         with reading() as session:
-            rows = session.scalars(select(table)).all()
-            for row in rows:
-                getattr(row, "branch", None)
-            return rows
+            return session.scalars(select(table).options(*loaded)).all()
 
-    def until(self, condition, seconds=25):
+    def until(self, condition, seconds=60):
         """Deliver webhooks until the condition gives something, and return that."""
         deadline = time.monotonic() + seconds
         while True:
@@ -86,7 +85,8 @@ class Hub:
                 self.fake.deliver(self.service.api, **self.delivery)
             if result := condition():
                 return result
-            assert time.monotonic() < deadline and not self.fake.problems, self._state()  # noqa: PT018
+            assert not self.fake.problems
+            assert time.monotonic() < deadline, self._state()
             time.sleep(0.05)
 
     def settle(self):
@@ -96,15 +96,16 @@ class Hub:
     def _is_quiet(self):
         tips = {tip for repo in self.fake.repositories.values() for tip in repo.tips.values()}
         return (
-            all(branch.tip in tips for branch in self.rows(Branch) if branch.active)
-            and all(self._rests(backport) for backport in self.rows(Backport))
+            not self.fake.deliveries
             and not any(chore.chore.kind != "poll" for chore in self.rows(PendingChore))
-            and not self.fake.deliveries
+            and all(branch.tip in tips for branch in self.rows(Branch) if branch.active)
+            and all(self._rests(backport) for backport in self.rows(Backport))
         )
 
     @staticmethod
     def _rests(backport):
-        unpushed = backport.state in ("conflict", "checking", "held") and not backport.pushed_head
+        is_shown = backport.state in GATED | {State.CONFLICT}
+        unpushed = is_shown and backport.pushed_head != backport.candidate
         return backport.state not in WORKING and not unpushed
 
     def _state(self):

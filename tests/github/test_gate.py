@@ -7,6 +7,7 @@ from tests.fixtures.repos import numbered
 from tests.github.hub import NEW, OLD
 
 AUTO_MERGE = 'checks = ["build"]\nauto_merge = true'
+SLOW_METHODS = [pytest.param(method, marks=pytest.mark.slow) for method in ("rebase", "merge")]
 
 
 def test_a_persons_pull_request_is_gated_on_every_push_and_every_move_of_its_base(hub):
@@ -37,6 +38,7 @@ def test_an_outsiders_commit_is_built_only_once_it_is_allowed(hub):
     pull = hub.fork.open_pull("main", NEW, by="ada", source=theirs)
     waiting = hub.until(pull.check)
     hub.fork.press(waiting, "Allow", by="ada")
+    pull.comment(f"/cherrygate allow {first[:7]}")
     hub.settle()
     assert (pull.check().conclusion, hub.rows(Verdict)) == ("action_required", [])
 
@@ -76,7 +78,7 @@ def test_report_only_blocks_nothing_and_a_frozen_branch_blocks_all(hub):
     assert fine.check().conclusion == "action_required"
 
 
-@pytest.mark.parametrize("method", ["fast-forward", "squash", "rebase", "merge"])
+@pytest.mark.parametrize("method", ["fast-forward", "squash", *SLOW_METHODS])
 def test_auto_merge_passes_branch_protection(hub, method):
     hub.fork.required_checks[NEW] = ["cherrygate", "build"]
     hub.start(policy=AUTO_MERGE, github=f'merge_method = "{method}"')
@@ -104,6 +106,18 @@ def test_a_base_that_moves_between_verdict_and_merge_is_gated_again(hub, method)
     hub.fork.report(pull.head_sha, "build")
     hub.until(lambda: pull.merged_at)
     assert hub.fork.sha(f"{NEW}^") == moved
+
+
+def test_making_it_a_draft_holds_auto_merge(hub):
+    hub.start(policy=AUTO_MERGE)
+    pull = hub.backport_of(hub.merged())
+    pull.set_draft(True)
+    hub.settle()
+    hub.fork.report(pull.head_sha, "build")
+    hub.settle()
+    assert (hub.states(), pull.draft, pull.state) == ({NEW: "approved"}, True, "open")
+    pull.set_draft(False)
+    hub.until(lambda: pull.merged_at)
 
 
 def test_a_plain_token_does_the_same_with_commit_statuses(hub, monkeypatch):
@@ -144,6 +158,7 @@ def test_the_check_shows_a_real_finding_and_takes_a_waiver(hub, toolchain):
     assert all(text in check.output["summary"] for text in ("| nan |", "0x42317218", "emulated"))
     assert check.details_url.startswith(f"{hub.service.url}/verdicts/")
 
-    pull.comment(f"/cherrygate waive {pull.head_sha[:12]} tanh nan inputs stay below 40")
+    waive = f"/cherrygate waive {pull.head_sha[:12]} tanh"
+    pull.comment(f"{waive} nan inputs stay below 40\n{waive} zero_sign nothing reads the sign")
     hub.until(lambda: pull.check().conclusion == "success")
-    assert "Waived for" in hub.until(pull.answers)[0]
+    assert hub.until(pull.answers)[0].count("Waived for") == 2

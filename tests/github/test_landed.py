@@ -1,12 +1,12 @@
 import pytest
 
 from app.backports.mirrors import mirror_of
-from app.config.project import Project
+from app.config.file import config
 from app.github.landed import resolve
 from app.github.references import pull_reference
-from app.settings import settings
 from kernels.errors import InputError
 from tests.fixtures.repos import numbered
+from tests.github.hub import section
 
 
 @pytest.fixture
@@ -17,22 +17,17 @@ def upstream(fake_github):
 
 
 @pytest.fixture
-def landed(fake_github, upstream, tmp_path, monkeypatch):
+def landed(fake_github, upstream, idle_service):
     """The subjects of what a pull request of upstream landed."""
-    fork = fake_github.create_repository("our/fork")
-    github = {"repository": fork.name, "upstream": upstream.name}
-    remotes = {"fork": fork.url, "upstream": upstream.url}
-    project = Project(name="p", branches=["release/*"], github=github, **remotes)
-    monkeypatch.setenv("CHERRYGATE_HOME", str(tmp_path / "home"))
-    settings.cache_clear()
+    idle_service.configure(section("lib", fake_github.create_repository("our/fork"), upstream))
+    project = config().project("lib")
 
     def subjects(name):
         commits = resolve(project, pull_reference(name)).commits
-        assert all(upstream.git("branch", "--contains", sha, "main") for sha in commits)
+        assert upstream.git("rev-list", *commits, "^main") == ""
         return [commit.subject for commit in mirror_of(project).repo.commits(commits)]
 
-    yield subjects
-    settings.cache_clear()
+    return subjects
 
 
 @pytest.fixture(params=[True, False], ids=["2022 API", "no merge_commit_sha"])

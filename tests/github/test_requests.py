@@ -52,12 +52,14 @@ def test_a_label_before_the_merge_gives_a_forecast_and_waits(hub):
     assert hub.pulls(NEW)[0].labels == []
 
 
-def test_a_request_before_the_merge_can_be_cancelled(hub):
+def test_a_request_before_the_merge_can_be_cancelled_and_outlasts_a_closing(hub):
     hub.start()
     source = hub.propose()
     source.comment(f"/backport {OLD} {NEW}")
     source.comment(f"/cherrygate cancel {OLD}")
+    source.close()
     hub.settle()
+    source.reopen()
     source.merge()
     hub.settle()
     assert hub.states() == {NEW: "approved"}
@@ -158,9 +160,12 @@ def test_five_dependent_fixes_make_one_ordered_pull_request(hub):
     assert f"#{pull.number}" in issue.answers()[0]
 
 
-def test_a_request_through_the_api_is_shown_on_its_source(hub):
+def test_a_request_through_the_api_is_shown_and_steered_on_its_source(hub):
     hub.start()
     source = hub.merged()
     hub.service.request(source.url, [NEW])
     hub.settle()
     assert f"#{hub.pulls(NEW)[0].number}" in source.answers()[0]
+    source.comment("/cherrygate cancel")
+    hub.settle()
+    assert "[cancelled]" in source.answers()[0]

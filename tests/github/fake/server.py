@@ -3,6 +3,7 @@
 import hmac
 import itertools
 import json
+import os
 import random
 import re
 import secrets
@@ -127,6 +128,7 @@ class FakeGitHub:
             "CHERRYGATE_GITHUB_CLIENT_ID": "client",
             "CHERRYGATE_GITHUB_CLIENT_SECRET": self.secret,
             "CHERRYGATE_GITHUB_SECONDS_BETWEEN_WRITES": "0",
+            "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}",
         }
 
     def __enter__(self):
