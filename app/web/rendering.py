@@ -27,7 +27,7 @@ _HEADERS = {
 
 def _sentence(text: str) -> Markup:
     """A message as escaped text, in which only `quoted words` are set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 _templates = environment("app.web")
