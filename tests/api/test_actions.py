@@ -29,6 +29,7 @@ def test_a_request_is_idempotent_and_every_transition_is_logged(serve, fork, dat
     events = get(ci, "/events", backport_id=backport.id)["items"]
     assert (events[-1]["action"], events[-1]["actor"]) == ("request", "token:ci")
     assert events[0]["state"] == "approved"
+    eventually(lambda: get(ci, "/fixes", show="missing")["items"])
     cells = get(ci, "/fixes", q="t-1")["items"][0]["cells"]
     assert [cell["state"] for cell in cells] == ["missing", "approved"]
     diff = get(ci, f"/backports/{backport.id}/diff")
