@@ -24,7 +24,8 @@ class Mode:
     """A product and the sum that it feeds become one fma."""
     fuses_expansions: bool
     """The same inside the back end's own expansions, although it costs them accuracy."""
-    exact_remainder: bool
+    exact_remainder: bool | None
+    """None where the assembly does not tell how `frem` was expanded."""
     packed_types: tuple[str, ...]
     """Types whose pairs have instructions of their own, which never fuse with a scalar one."""
 
@@ -149,6 +150,8 @@ class Backend:
         return product if product and site and product.site == site else None
 
     def _remainder(self, x: Value, y: Value) -> Value:
+        if self.mode.exact_remainder is None:
+            raise UnsupportedError("this expansion of `frem`")
         if self.mode.exact_remainder:
             return self._compute(formats.remainder, x, y)
         quotient = self._compute(Value.__truediv__, x, y)

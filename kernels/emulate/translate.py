@@ -48,13 +48,14 @@ def _mode(ir: str, assembly: str, fused: bool, target: Target) -> Mode:
         raise UnsupportedError(f"`{loose[0]}`")
     flushes = subnormals[1] == "preserve-sign"
     _check_descriptor(assembly, flushes)
+    # The short expansion of `frem` truncates a quotient. The exact one splits its operands.
+    truncates, splits = "v_trunc_f" in assembly, "v_frexp_mant" in assembly
     return Mode(
         flushes=flushes,
         fuses=fused,
-        # The LLVM that renamed the triple also takes leave to fuse from each instruction alone.
+        # The LLVM of Triton 3.9, the first with another triple, no longer fuses these.
         fuses_expansions=fused and 'triple = "amdgcn-' in ir,
-        # The short expansion of `frem` truncates a quotient. The exact one takes operands apart.
-        exact_remainder="v_frexp_mant" in assembly,
+        exact_remainder=splits if splits != truncates else None,
         packed_types=("half",) if target.name.startswith("gfx11") else ("half", "float"),
     )
 

@@ -154,8 +154,9 @@ def test_frem_is_exact_where_the_assembly_has_the_long_expansion(emulate, type):
     assert_same(frem(x, y), np.fmod(x.astype(np.float64), y.astype(np.float64)))
 
 
-def test_frem_otherwise_truncates_a_rounded_quotient(emulate):
-    got = emulate("%r = frem float %x, %y")(floats(7, 1, 1), floats(4, 0.1, inf))
+def test_frem_truncates_a_rounded_quotient_where_the_assembly_does(emulate):
+    frem = emulate("%r = frem float %x, %y", assembly="v_trunc_f32_e32 v1, v0")
+    got = frem(floats(7, 1, 1), floats(4, 0.1, inf))
     assert_array_equal(got, floats(3, 1 - 10 * float(np.float32(0.1)), nan))
 
 

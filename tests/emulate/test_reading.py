@@ -63,6 +63,7 @@ def test_a_loop_whose_exit_is_written_first(emulate):
         ("%r = call float @llvm.amdgcn.sin.f32(float %x)", "llvm.amdgcn.sin"),
         ("%r = call float @sinf(float %x)", "sinf"),
         ('%r = call float asm "v_sin_f32 $0, $1", "=v,v"(float %x)', "v_sin_f32"),
+        ("%r = frem float %x, %y", "expansion of `frem`"),
         ("%r = fdiv afn float %x, %y", "fast-math flags"),
         ("%r = load float, ptr addrspace(3) @global_smem", "shared memory"),
         ("call void @llvm.amdgcn.s.setreg(i32 1, i32 3)\n%r = fneg float %x", "setreg"),
