@@ -18,6 +18,9 @@ _MEMORY_BOUND_BYTES = 128 << 20
 _COMPUTE_BOUND_ELEMENTS = 1 << 21
 _ROUNDS = 64
 _CHANGED_BITS = 7
+_PACKING_NOISE = 0.5
+"""A loop over 16-bit values spends more on packing them than on the op. Releases differ in that
+by 30% where the op's own instructions are the same."""
 
 
 def slowdowns(
@@ -39,9 +42,11 @@ def slowdowns(
     }
     slower = {}
     for form, sides in forms.items():
+        packs = form == "Compute-bound" and signature.dtype.bits == 16
+        least = max(threshold, _PACKING_NOISE) if packs else threshold
         # Another process can disturb one series, so a slowdown must show in a second as well.
-        if sides and slowdown(*_series(driver, sides), threshold):
-            slower[form] = slowdown(*_series(driver, sides), threshold)
+        if sides and slowdown(*_series(driver, sides), least):
+            slower[form] = slowdown(*_series(driver, sides), least)
     if ratios := {form: ratio for form, ratio in slower.items() if ratio}:
         lines = (f"{form}, it takes {ratio:.2f} times as long." for form, ratio in ratios.items())
         worst = max(ratios.values())
