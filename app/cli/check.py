@@ -32,6 +32,7 @@ def command(
     flags: shared.FlagSets = None,
     env: shared.Env = None,
     table: shared.Table = None,
+    project: shared.Project = None,
     exhaustive: Annotated[
         bool, typer.Option("--exhaustive", help="On a CPU, take all 2^32 inputs as a GPU does.")
     ] = False,
@@ -47,6 +48,7 @@ def command(
     if html and not html.parent.is_dir():
         raise InputError(f"There is no folder {html.parent} for the report.")
     scope = shared.scope_of(targets, ops, dtypes, frontends, flags, env)
+    scope = shared.with_contracts(scope, project)
     try:
         report = _report(toolchain, baseline, scope, table, exhaustive)
     except UnavailableError as error:

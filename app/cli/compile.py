@@ -22,6 +22,7 @@ def command(
     flags: shared.FlagSets = None,
     env: shared.Env = None,
     table: shared.Table = None,
+    project: shared.Project = None,
     as_json: shared.Json = False,
 ) -> None:
     """Compile a toolchain's lowerings into a folder that `check` takes as a SPEC. Needs no GPU.
@@ -34,6 +35,7 @@ def command(
     elif out.is_file():
         raise InputError(f"{out} is a file. Give --out a folder.")
     scope = shared.scope_of(targets, ops, dtypes, frontends, flags, env)
+    scope = shared.with_contracts(scope, project)
     artifacts = shared.compiled(toolchain, scope, table)
     artifacts.save(out)
 

@@ -42,6 +42,10 @@ Table = Annotated[
     Path | None,
     typer.Option(exists=True, dir_okay=False, help="The Python file for the `file` front end."),
 ]
+Project = Annotated[
+    str | None,
+    typer.Option(help="Use this project's own ops and contracts, from cherrygate.toml."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 
@@ -59,6 +63,18 @@ def scope_of(
         {name: value for name, value in given.items() if value}
         | {"targets": targets, "env": dict(setting.split("=", 1) for setting in env or ())}
     )
+
+
+def with_contracts(scope: Scope, project: str | None) -> Scope:
+    if project is None:
+        return scope
+    from app.config.file import config
+
+    lowerings = config().project(project).lowerings
+    if not lowerings:
+        raise InputError(f"The project {project} has no `lowerings` section.")
+    own = {name: getattr(lowerings, name) for name in ("custom_ops", "overrides", "slowdown")}
+    return scope.model_copy(update=own)
 
 
 def folder_of(spec: str) -> Artifacts | None:

@@ -182,6 +182,17 @@ def test_a_folder_stands_for_its_toolchain(check, cherrygate, tmp_path):
     assert (altered.returncode, "altered" in altered.stderr) == (2, True)
 
 
+def test_a_projects_contract_is_used_when_it_is_named(cherrygate, tmp_path):
+    (tmp_path / "cherrygate.toml").write_text(
+        '[projects.p]\nfork = "."\nbranches = ["main"]\n'
+        '[projects.p.lowerings]\ntargets = ["sm_90"]\n'
+        'overrides = [{ op = "tl.rsqrt", subnormals = "flush", reason = "on purpose" }]\n'
+    )
+    command = ("check", "--toolchain", "triton==3.6.0", "--target", "gfx942", "--op", "tl.rsqrt")
+    assert cherrygate(*command, "--dtype", "bf16", cwd=tmp_path).returncode == 1
+    assert cherrygate(*command, "--dtype", "bf16", "--project", "p", cwd=tmp_path).returncode == 0
+
+
 def test_the_compiler_inherits_no_variable(cherrygate, tmp_path):
     table = tmp_path / "table.py"
     table.write_text('import os\nLOWERINGS = {"abs": os.environ.get("SPELLING", "tl.abs(x)")}\n')
