@@ -104,9 +104,21 @@ def landed(session: Session, actor: str, backport: Backport, commit: str) -> Non
     follow_pins(session, backport.branch.project)
 
 
+def reopen(session: Session, actor: str, backport: Backport, reason: str) -> None:
+    """The branch lost it. Its head branch and pull request are spent, so it gets new ones."""
+    if backport.pushed_head:
+        first = project_of(backport.branch).name_head(backport.branch.name, backport.fix.key)
+        backport.head_branch = f"{first}-{backport.version}"
+    backport.candidate = backport.pushed_head = backport.pull_number = backport.pull_url = None
+    backport.approvals.clear()
+    journal.move(session, backport, Trigger.LOSE, reason, actor=actor)
+
+
 def unblock(session: Session, needed: Fix) -> None:
     needing = Backport.fix.has(Fix.needs.contains(needed))
-    restart(session, _where(session, needing, {State.BLOCKED}), "A fix that it needs landed.")
+    # One that is being picked may be about to record that it is blocked.
+    waiting = _where(session, needing, {State.BLOCKED, State.PICKING})
+    restart(session, waiting, "A fix that it needs landed.")
 
 
 def fix_changed(session: Session, fix: Fix) -> None:
@@ -166,8 +178,7 @@ def _recheck_landed(session: Session, repo: Repository, branch: Branch) -> None:
     history = set(repo.text("rev-list", branch.tip, "--").split())
     for backport in _where(session, Backport.branch == branch, ON_BRANCH):
         if (backport.landed or backport.base) not in history and backport.fix.kind == "pick":
-            backport.approvals.clear()
-            journal.move(session, backport, Trigger.LOSE, f"{branch.name} was force-pushed.")
+            reopen(session, journal.SERVICE, backport, f"{branch.name} was force-pushed.")
 
 
 def _ask_again(session: Session, repo: Repository, branch: Branch) -> None:

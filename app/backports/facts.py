@@ -41,11 +41,12 @@ def gather(session: Session, backport: Backport) -> Facts:
 def standing(session: Session, verdict: Verdict, backport: Backport | None = None) -> Standing:
     """A verdict with its waivers and overrides.
 
-    A commit that is no backport cannot be held, so what would hold one leaves it inconclusive.
+    CI acts on this, so a suspect pin or an untested change is inconclusive here, whether or not
+    a maintainer has released the hold that it put on a backport.
     """
     seen = judged(session, verdict, backport)
     found = findings.standing(seen)
-    if backport or not found.accepted:
+    if verdict.trial_pins or not found.accepted:
         return found
     doubts = list(verdict.pin_problems)
     if not seen.report:

@@ -132,7 +132,7 @@ def _holds(facts: Facts) -> Iterator[tuple[str, str]]:
     for commit in facts.reverted_by:
         yield f"reverted {commit}", f"Upstream reverted it in {commit[:12]}."
     if facts.dropped:
-        yield "dropped", "It had landed, and a force push took it off the branch."
+        yield "dropped", "It had landed, and a force push or a revert took it off the branch."
     if facts.pin_problems:
         yield "pins", " ".join(facts.pin_problems)
     for judged in facts.verdicts:

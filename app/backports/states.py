@@ -58,7 +58,7 @@ class Trigger(StrEnum):
     FAIL = "fail"
     LAND = "land"
     LOSE = "lose"
-    """A force push took the fix off the branch."""
+    """A force push or a revert took the fix off the branch."""
     CANCEL = "cancel"
 
 

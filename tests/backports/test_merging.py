@@ -3,7 +3,7 @@
 import pytest
 
 from app.backports import actions, facts, verdicts
-from app.backports.models import Verdict
+from app.backports.models import Backport, Verdict
 from app.db import reading
 from app.errors import ConflictError
 from tests.fixtures.repos import numbered
@@ -154,7 +154,39 @@ def test_a_fix_that_a_force_push_dropped_does_not_merge_again_by_itself(start, f
     service.refresh()
 
     assert service.wait(fix, OLD).state == "present"
-    assert "a force push took it off" in service.wait(fix, NEW, "held").reason
+    assert "took it off the branch" in service.wait(fix, NEW, "held").reason
+
+
+def test_a_fix_that_the_branch_reverted_can_be_requested_again(start, fork):
+    service = start(fork.config())
+    commit = fork.upstream.commit({"a.txt": numbered(l3="mended")}, "Mend")
+    fix = service.request(commit, [NEW])
+    first = service.wait(fix, NEW, "approved")
+    fork.repo.branch(NEW, first.candidate)
+    service.refresh()
+    service.wait(fix, NEW, "merged")
+    message = f'Revert "Mend"\n\nThis reverts commit {first.candidate}.'
+    fork.repo.commit({"a.txt": numbered()}, message, on=NEW)
+    service.refresh()
+
+    eventually(lambda: service.backport(service.request(commit, [NEW]), NEW).state != "merged")
+
+    service.act(actions.approve, service.wait(fix, NEW, "held"))
+    again = service.wait(fix, NEW, "approved")
+    assert fork.repo.sha(f"{again.head_branch}^") == fork.repo.sha(NEW)
+    assert fork.repo.sha(first.head_branch) == first.candidate
+
+
+@pytest.mark.parametrize(("policy", "status"), [("", "inconclusive"), ('checks = ["ci"]', "fail")])
+def test_being_a_backports_candidate_proves_nothing(start, fork, policy, status):
+    service = start(fork.config(policy))
+    fix = service.request(fork.upstream.commit({"a.txt": numbered(l3="mended")}), [NEW])
+    seen = service.wait(fix, NEW)
+    report(service, seen, "failure")
+
+    with reading() as session:
+        backport = session.get(Backport, seen.id)
+        assert facts.standing(session, backport.verdict, backport).status == status
 
 
 def standing(verdict):

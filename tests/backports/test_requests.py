@@ -181,6 +181,21 @@ def test_a_pick_that_was_overtaken_is_not_recorded(idle_service, fork, database_
     assert [event.action for event in service.backport(fix, NEW).events].count("pick") == 1
 
 
+def test_a_needed_fix_that_lands_during_the_pick_is_not_missed(idle_service, fork):
+    service = idle_service.configure(fork.config())
+    first, second = (fork.upstream.commit({name: "new\n"}) for name in "cd")
+    fix, needed = service.request(second, [NEW], needs=[first]), service.request(first, [NEW])
+    fork.repo.commit({"c": "new\n"}, on=NEW)
+    service.refresh()
+    made = picking.make(service.backport(fix, NEW).id)
+    assert made.candidate.state == "blocked"
+
+    picking.record(picking.make(service.backport(needed, NEW).id))
+    picking.record(made)
+
+    assert service.backport(fix, NEW).state == "picking"
+
+
 def test_a_deleted_branch_cancels_its_backports(start, fork):
     service = start(fork.config("approvals = 1"))
     fix = service.request(fork.upstream.commit({"a.txt": numbered(l3="fixed")}))

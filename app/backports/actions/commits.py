@@ -7,13 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.backports import decisions, fixes, journal, targets, verdicts
 from app.backports.mirrors import mirror_of
-from app.backports.models import (
-    Backport,
-    Branch,
-    CheckState,
-    OutsideCheck,
-    Verdict,
-)
+from app.backports.models import Backport, Branch, CheckState, OutsideCheck, Verdict
 from app.config.file import config
 from app.db import now
 from app.errors import ConflictError

@@ -6,15 +6,7 @@ from sqlalchemy.orm import Session
 
 from app.backports import changes, decisions, facts, findings, journal, targets, verdicts
 from app.backports.findings import Breach
-from app.backports.models import (
-    Approval,
-    Backport,
-    Branch,
-    Fix,
-    Override,
-    Verdict,
-    Waiver,
-)
+from app.backports.models import Approval, Backport, Branch, Fix, Override, Verdict, Waiver
 from app.backports.states import GATED, State, Trigger
 from app.errors import ConflictError
 from app.github import outbox

@@ -5,16 +5,13 @@ from collections.abc import Sequence
 from sqlalchemy.orm import Session
 
 from app.backports import changes, decisions, fixes, journal, targets, verdicts
-from app.backports.models import (
-    Backport,
-    Branch,
-    Fix,
-)
+from app.backports.models import Backport, Branch, Fix
 from app.backports.rules import project_of
 from app.backports.states import State, Trigger, allows
 from app.config.file import config
 from app.errors import ConflictError
 from app.tracking import tasks as tracking
+from app.tracking.models import Presence
 from kernels.errors import InputError
 
 
@@ -75,6 +72,10 @@ def _request(session: Session, actor: str, fix: Fix, branch: Branch) -> Backport
     elif allows(backport.state, Trigger.REQUEST):
         backport.rejected_by = None
         journal.move(session, backport, Trigger.REQUEST, "", actor=actor)
+    elif allows(backport.state, Trigger.LOSE):
+        cell = session.get(Presence, (fix.id, branch.id))
+        if cell and cell.state == "reverted":
+            changes.reopen(session, actor, backport, f"It was reverted on {branch.name}.")
     return backport
 
 
