@@ -1,0 +1,87 @@
+"""Times a batch of backports in a fleet with one builder, and then with two.
+
+    python -m benchmarks.builders [BACKPORTS]
+
+Each builder is held to one core, as if it were a machine of its own: left alone, one builder
+compiles on every core. Service, scheduler, PostgreSQL and Redis share those same cores. Every
+backport changes the table's preamble, so each of its kernels is compiled again.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+
+from kernels.cache import cache_dir
+from tests.fixtures.repos import Repo
+from tests.fixtures.servers import Postgres, Redis, eventually
+from tests.fleet.deployment import PROGRAM, Deployment
+
+OPS = ("acos", "asin", "atan", "cos", "cosh", "erf", "exp2", "log", "log1p", "sin", "sinh", "tanh")
+TABLE = f"LOWERINGS = { {op: f'libdevice.{op}(x)' for op in OPS} }\n"
+CONFIG = """
+[projects.fork]
+fork = "{fork}"
+branches = ["release/*"]
+toolchain = {{ requirements = ["triton==3.5.1"] }}
+
+[projects.fork.lowerings]
+targets = ["gfx942"]
+frontends = ["file"]
+table = "lowerings.py"
+dtypes = ["fp32"]
+audit = false
+"""
+
+
+def add_builder(fleet, number):
+    core = sorted(os.sched_getaffinity(0))[number]
+    cache = fleet.folder / f"cache-{number}"
+    cache.mkdir()
+    (cache / "toolchains").symlink_to(cache_dir("toolchains"))
+    command = ["taskset", "--cpu-list", core, *PROGRAM, "worker", "--role", "compile"]
+    fleet.start(f"builder-{number}", command, fleet.shared | {"CHERRYGATE_CACHE": str(cache)})
+    eventually(lambda: len(fleet.rows("SELECT name FROM workers")) > number)
+
+
+def run_batch(fleet, fork, name, size):
+    fixes = [
+        fork.commit(
+            {"lowerings.py": f"{TABLE}PREAMBLE = '# {name} {number}'\n"},
+            on=f"{name}-{number}",
+            parents=[fork.sha("main")],
+        )
+        for number in range(size)
+    ]
+    start = time.perf_counter()
+    for fix in fixes:
+        fleet.request(fix)
+    backports = fleet.settled()
+    assert all(each["state"] == "approved" for each in backports), backports
+    return time.perf_counter() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("backports", type=int, nargs="?", default=12)
+    size = parser.parse_args().backports
+    with tempfile.TemporaryDirectory() as name, Postgres() as postgres, Redis() as redis:
+        fork = Repo(Path(name, "fork.git"))
+        fork.commit({"lowerings.py": TABLE})
+        fork.branch("release/1")
+        servers = {"database": postgres.create_database(), "broker": redis.url}
+        with Deployment(Path(name, "fleet"), CONFIG.format(fork=fork), **servers) as fleet:
+            fleet.use_default_timings()
+            fleet.serve()
+            add_builder(fleet, 0)
+            run_batch(fleet, fork, "warm-up", 1)
+            one = run_batch(fleet, fork, "one", size)
+            add_builder(fleet, 1)
+            two = run_batch(fleet, fork, "two", size)
+    print(f"{size} backports, {len(OPS)} lowerings each")
+    print(f"one builder  {one:6.1f} s\ntwo builders {two:6.1f} s\nspeed-up     {one / two:6.2f}x")
+
+
+if __name__ == "__main__":
+    main()
