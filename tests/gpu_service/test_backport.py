@@ -23,7 +23,7 @@ class Case(NamedTuple):
     on_gpu: bool = True
 
 
-OVERFLOWS = "(tl.exp(2 * x) - 1) / (tl.exp(2 * x) + 1)"
+OVERFLOWS = "libdevice.sinh(x) / libdevice.cosh(x)"  # It is slower too, so nothing is traded.
 NATIVE = Case("sm_90", "native", OVERFLOWS, "libdevice.tanh(x)", "approved")
 EMULATED = Case("gfx942", "emulated", "libdevice.tanh(x)", "libdevice.fast_tanhf(x)", "rejected")
 ON_CPU = EMULATED._replace(on_gpu=False)
