@@ -16,7 +16,7 @@ from app.cli.printable import printable
 from app.git.history import selection
 from app.git.history.matching import Evidence
 from app.git.history.presence import State
-from app.git.history.report import Row, needs_attention, status_rows
+from app.git.history.report import Row, is_urgent, needs_attention, status_rows
 from app.git.repository import Repository
 from kernels.errors import InputError
 
@@ -56,6 +56,13 @@ def command(
         list[str] | None,
         typer.Option(help="List only upstream's commits that touch this path. Repeatable."),
     ] = None,
+    grep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="List only commits whose message has this. Repeatable."),
+    ] = None,
+    urgent: Annotated[
+        bool, typer.Option("--urgent", help="Show only gaps, and due reverts and follow-ups.")
+    ] = False,
     todo: Annotated[
         bool, typer.Option("--todo", help="Leave out the fixes that call for nothing.")
     ] = False,
@@ -71,8 +78,8 @@ def command(
     tips = {name: tip.sha for name, tip in zip(names, repository.commits(names), strict=True)}
     upstream = upstream or selection.guess_upstream(repository)
     upstream_tip = repository.resolve(upstream) if upstream else None
-    if commits and (since or path):
-        raise InputError("--since and --path choose commits. Give either them or commits.")
+    if commits and (since or path or grep):
+        raise InputError("--since, --path and --grep choose commits. Give either them or commits.")
     if commits:
         fixes = selection.named_commits(repository, commits, upstream_tip)
     elif upstream_tip:
@@ -80,12 +87,12 @@ def command(
             [] if since else selection.shared_history(repository, [upstream_tip, *tips.values()])
         )
         fixes = selection.list_commits(
-            repository, upstream_tip, shared, since=since, paths=path or ()
+            repository, upstream_tip, shared, since=since, paths=path or (), words=grep or ()
         )
     else:
         raise InputError("Name the commits to look for, or upstream's branch with --upstream.")
     rows = status_rows(repository, fixes, tips, upstream_tip)
-    shown = [row for row in rows if needs_attention(row)] if todo else rows
+    shown = list(filter(is_urgent if urgent else needs_attention, rows)) if urgent or todo else rows
     if as_json:
         typer.echo(json.dumps({"upstream": upstream, "fixes": shown}))
     else:

@@ -36,12 +36,12 @@ def survey(project: Project) -> None:
     seen = (
         _fixes(project, up_to=tracker.last_fix_id) if moved or tracker.upstream != upstream else {}
     )
-    _look_at(project, index, seen, moved, upstream, with_fates=tracker.upstream != upstream)
+    _look_at(project, index, seen, moved, upstream)
     if tracker.tips.keys() - tips.keys():
         _mark_gaps(list(_fixes(project)))
     last = tracker.last_fix_id
     while new := _fixes(project, after=last):
-        _look_at(project, index, new, branches, upstream, with_fates=True)
+        _look_at(project, index, new, branches, upstream)
         last = max(new)
     with transaction() as session:
         tracker = session.get_one(Tracker, project.name)
@@ -66,8 +66,6 @@ def _look_at(
     fixes: Fixes,
     branches: Sequence[Branch],
     upstream: str | None,
-    *,
-    with_fates: bool,
 ) -> None:
     # A commit is gone if it was on no branch, and the mirror has been made again since.
     index.load_hashes(commit for each in fixes.values() for commit in each)
@@ -76,12 +74,12 @@ def _look_at(
         return
     commits = [commit for each in fixes.values() for commit in each]
     history = History(index.repo, commits, [branch.tip for branch in branches], upstream)
-    changed = _record_fates(project, history, fixes) if with_fates else set()
+    changed: set[int] = set()
     for branch in branches:
         found = history.presence(branch.tip)
         cells = {fix: presence.combined(found, each) for fix, each in fixes.items()}
         changed |= _record_cells(branch, cells)
-    _mark_gaps(sorted(changed))
+    _mark_gaps(sorted(changed | _record_fates(project, history, fixes)))
 
 
 def _record_cells(branch: Branch, cells: Mapping[int, Found]) -> set[int]:
@@ -104,10 +102,10 @@ def _record_fates(project: Project, history: History, fixes: Fixes) -> set[int]:
     reverts = {fix: presence.reverted_by(history, fate_of, each) for fix, each in eventful.items()}
     kinds = {
         (fix, sequel.commit): sequel.kind
-        for fix, each in eventful.items()
-        for commit in fate_of.keys() & each
+        for fix in _taken(list(eventful))
+        for commit in fate_of.keys() & fixes[fix]
         for sequel in fate_of[commit].sequels
-        if sequel.commit not in each
+        if sequel.commit not in fixes[fix]
     }
     looked_at = (Fix.project == project.name) & Fix.id.between(min(fixes), max(fixes))
     with transaction() as session:
@@ -125,6 +123,18 @@ def _record_fates(project: Project, history: History, fixes: Fixes) -> set[int]:
             fix.reverted_by = reverts.get(fix.id)
             changes.fix_changed(session, fix)
     return changed
+
+
+def _taken(fix_ids: Sequence[int]) -> list[int]:
+    """Those that some branch took. The sequels of the others would only crowd the matrix."""
+    query = select(Presence.fix_id).distinct().join(Branch).where(Branch.active)
+    query = query.where(Presence.state != "reverted", Presence.commit.is_not(None))
+    with reading() as session:
+        return [
+            fix
+            for batch in batches(fix_ids)
+            for fix in session.scalars(query.where(Presence.fix_id.in_(batch)))
+        ]
 
 
 def _mark_gaps(fix_ids: Sequence[int]) -> None:

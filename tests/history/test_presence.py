@@ -167,6 +167,19 @@ class TestNeverPresent:
         pick = story.edit(f"Pick\n\n{picked(fix)}", on="release", l3="one", l13="two")
         assert story.presence(fix) == ("likely", "partly there", pick)
 
+    def test_a_pick_that_left_a_faulty_line_in_other_surroundings(self, story):
+        story.branch("release", story.edit("Pin it", l13="chardet>=2.0,<4.0"))
+        fix = story.edit(FIX, l3="one", l13="chardet>=2.0,<5.0")
+        story.edit("Release work", on="release", l12="attrs", l14="yarl")
+        pick = story.edit(f"Pick\n\n{picked(fix)}", on="release", l3="one")
+        assert story.presence(fix) == ("likely", "partly there", pick)
+
+    def test_a_pick_of_which_one_edit_was_undone(self, story):
+        fix = story.edit(FIX, l3="one", l13="two", l23="three")
+        pick = story.edit(FIX, on="release", l3="one", l13="two", l23="three")
+        story.edit("Tidy up", on="release", l23="line 23")
+        assert story.presence(fix) == ("likely", "partly there", pick)
+
     def test_one_part_of_a_squash(self, story):
         one, two = story.edit("One", l3="one"), story.edit("Two", l13="two")
         story.branch("newer", story.start)

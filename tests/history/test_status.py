@@ -60,6 +60,8 @@ def test_by_default_it_lists_upstream_since_the_fork_with_what_to_do(status, fix
         (["--path", "src/b.txt"], [2]),
         (["--since", "2999-01-01"], []),
         (["--todo"], [0, 1, 2]),
+        (["--urgent"], [1]),
+        (["--grep", "nan (", "--grep", "TANHF"], [0, 3]),
     ],
 )
 def test_choosing_commits(status, fixes, arguments, places):

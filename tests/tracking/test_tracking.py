@@ -113,6 +113,16 @@ def test_an_upstream_revert_is_flagged_and_offered_until_it_is_undone(database_u
     assert advised() == [("gap", NEW, "Roll forward"), ("gap", NEW, "Fix NaN")]
 
 
+def test_a_revert_joins_the_matrix_only_once_a_branch_takes_the_fix(service, fork):
+    fix = fork.upstream.commit(FIXED, "Fix NaN")
+    fork.upstream.commit({"a.txt": numbered()}, f"Go back\n\nReverts {fix}")
+    poll()
+    assert set(matrix()) == {"Fix NaN"}
+    fork.repo.commit(FIXED, "Fix NaN", on=NEW)
+    poll()
+    assert advised() == [("revert", NEW, "Go back")]
+
+
 def test_a_fix_that_is_reverted_upstream_is_held_and_its_revert_can_be_requested(serve, fork):
     fix = fork.upstream.commit(FIXED, "Use fast_tanhf")
     fork.repo.commit(FIXED, "Use fast_tanhf", on=OLD)

@@ -9,6 +9,7 @@ from app.git.repository import Repository
 
 _MARGINS = (0, 1, 2, 4, 8, 16, 32, 64)
 _FILES_AT_ONCE = 100
+_TELLING_LENGTH = 10
 
 
 class Tally(NamedTuple):
@@ -74,9 +75,20 @@ def _passage(lines: list[bytes]) -> bytes:
 
 def _is_unsure(file: FileEdit, text: bytes, exact: bool) -> bool:
     return bool(file.old) and any(
-        _passage(hunk.before) in text or (exact and _passage(hunk.after) in text)
+        _passage(hunk.before) in text
+        or (exact if _passage(hunk.after) in text else _keeps_removed_lines(hunk, text))
         for hunk in file.hunks
     )
+
+
+def _telling(lines: list[bytes], text: bytes) -> list[bool]:
+    """For each line that is long enough to mean something, whether `text` has it."""
+    return [_passage([line]) in text for line in lines if len(line.strip()) >= _TELLING_LENGTH]
+
+
+def _keeps_removed_lines(hunk: Hunk, text: bytes) -> bool:
+    kept = _telling(hunk.removed, text)
+    return bool(kept) and all(kept) and not any(_telling(hunk.added, text))
 
 
 def _states(
@@ -129,4 +141,7 @@ def _state(hunk: Hunk, before: _Version, after: _Version, text: bytes) -> bool |
         made = made or (has_new and only_after) or None
         if only_before and only_after:
             break
+    # The lines that the fix got rid of give it away, even in other surroundings.
+    if not made and _keeps_removed_lines(hunk, text):
+        return None if any(_telling(hunk.removed, after.text)) else False
     return made

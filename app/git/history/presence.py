@@ -122,10 +122,7 @@ class History:
         return Presence(State.LIKELY, best.evidence, best.commit)
 
     def _confirm(self, branch: Branch, fix: str, match: Match, tally: Tally) -> Presence:
-        """A strong match holds unless it left edits out, or half of them were undone since.
-
-        Fewer than that is how code evolves.
-        """
+        """A strong match holds unless some of the code still reads, or reads again, as before."""
         present = Presence(State.PRESENT, match.evidence, match.commit)
         untouched = not tally.made and branch.has_files(fix, after=False)
         if not tally.unmade and not untouched:
@@ -141,6 +138,6 @@ class History:
             return Presence(State.LIKELY, evidence, match.commit)
         if untouched or undone == sum(tally):
             return Presence(State.REVERTED, Evidence.UNDONE)
-        if 2 * undone >= sum(tally):
+        if undone > 0:
             return Presence(State.LIKELY, Evidence.PART, match.commit)
         return present

@@ -57,5 +57,9 @@ def status_rows(
 def needs_attention(row: Row) -> bool:
     """A branch lacks a fix that upstream stands by, or lacks the sequel of one that it has."""
     lacking = any(cell["state"] != State.PRESENT for cell in row["branches"].values())
-    wanted = lacking and not row["reverted_upstream"]
-    return wanted or any(sequel["needed_on"] for sequel in row["sequels"])
+    return (lacking and not row["reverted_upstream"]) or is_urgent(row)
+
+
+def is_urgent(row: Row) -> bool:
+    """What a branch already took calls for another pick, there or on a newer branch."""
+    return bool(row["gaps"]) or any(sequel["needed_on"] for sequel in row["sequels"])

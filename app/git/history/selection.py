@@ -69,9 +69,11 @@ def list_commits(
     *,
     since: datetime | None = None,
     paths: Sequence[str] = (),
+    words: Sequence[str] = (),
 ) -> list[str]:
     """The commits of `tip` that no commit of `without` has, oldest first, leaving out merges."""
     limits = [f"--max-age={int(since.timestamp())}"] if since else []
+    limits += ["--fixed-strings", "--regexp-ignore-case", *(f"--grep={word}" for word in words)]
     names = [tip, *(f"^{commit}" for commit in without)]
     options = ("--no-merges", "--reverse", "--date-order", "--full-history", *limits)
     return repo.text("rev-list", *options, *names, "--", *paths).split()
