@@ -1,6 +1,7 @@
 """Comments and labels turned into commands. Nothing here does I/O."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -47,8 +48,12 @@ USAGE = {
     "override": "COMMIT [--check NAME] REASON",
 }
 _HASH = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
-_FIX = re.compile(rf"{_HASH.pattern}|([\w.-]+/[\w.-]+)?#\d+|https?://\S+", re.IGNORECASE)
-_WORD = re.compile(r'["“]([^"”]*)["”]|(\S+)')
+_FIX = re.compile(
+    rf"{_HASH.pattern}(\.\.{_HASH.pattern})?|([\w.-]+/[\w.-]+)?#\d+|https?://\S+", re.IGNORECASE
+)
+_WORD = re.compile(r"""["“]([^"”]*)["”]|['\u2018](.*?)['\u2019](?!\w)|(\S+)""")
+# What a phone or a word processor makes of an option's two hyphens.
+_LONG_DASH = re.compile(r"^[\u2013\u2014]-?(?=[a-z])")
 _MARKDOWN = MarkdownIt("commonmark").disable(["emphasis", "link", "image"])
 
 
@@ -90,13 +95,14 @@ Command = Annotated[Request | Steer | Decision | Mistake, Field(discriminator="v
 def from_comment(body: str, config: GitHubConfig) -> list[tuple[str, Command]]:
     """Each line of the comment that is a command, with its meaning."""
     requests = "|".join(_REQUESTS[name] for name in config.dialects if name in _REQUESTS)
-    start = re.compile(rf"(?:(/cherrygate)|{requests or '(?!)'})(?:\s+|$)", re.IGNORECASE)
+    start = re.compile(rf"(?:(/cherrygate)|{requests or '(?!)'}):?(?:\s+|$)", re.IGNORECASE)
+    body = unicodedata.normalize("NFKC", body)
     if body.startswith(MARKER) or not start.search(body):
         return []
     commands = []
     for line in _own_lines(body):
         if found := start.match(line):
-            words = [quoted or bare for quoted, bare in _WORD.findall(line[found.end() :])]
+            words = _words(line[found.end() :])
             commands.append((line, _parse(words if found[1] else ["backport", *words])))
     return commands
 
@@ -126,6 +132,12 @@ def _own_lines(body: str) -> Iterator[str]:
             else:
                 line += part.content
         yield line.strip()
+
+
+def _words(text: str) -> list[str]:
+    """Text that was pasted from a page may hold characters that nobody can see."""
+    visible = "".join(each for each in text if unicodedata.category(each) != "Cf")
+    return [_LONG_DASH.sub("--", "".join(groups)) for groups in _WORD.findall(visible)]
 
 
 def _parse(words: list[str]) -> Command:
@@ -176,7 +188,7 @@ def _decision(verb: str, commit: str, words: list[str]) -> Decision | None:
     fields = {"verb": verb, "commit": commit}
     match verb, words:
         case "waive", [lowering, kind, *words]:
-            fields |= {"lowering": lowering, "kind": kind}
+            fields |= {"lowering": lowering, "kind": kind.lower()}
         case "override", ["--check", check, *words]:
             fields["check"] = check
         case ("waive", _) | ("override", ["--check"]):
@@ -187,4 +199,6 @@ def _decision(verb: str, commit: str, words: list[str]) -> Decision | None:
 
 
 def _split(words: list[str]) -> list[str]:
-    return [part for word in words for part in word.split(",") if part]
+    """No ref ends in a full stop, so one there ends the sentence."""
+    parts = (part.removesuffix(".") for word in words for part in word.split(","))
+    return list(filter(None, parts))

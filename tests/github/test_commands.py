@@ -47,6 +47,11 @@ def test_each_dialect(body, commands):
         "  /backport\ta\N{NO-BREAK SPACE}b",
         "/backport `a` `b`",
         '/backport "a" “b”',
+        "/backport 'a' \u2018b\u2019",
+        "/backport: a, b.",
+        "/backport a\N{ZERO WIDTH SPACE} \N{LEFT-TO-RIGHT MARK}b",
+        "\N{FULLWIDTH SOLIDUS}backport\N{IDEOGRAPHIC SPACE}a\N{FULLWIDTH COMMA}b",
+        "!cherry-pick \N{EM DASH}onto a b",
         "/backport --onto=a --onto b",
         "> /backport c\n\n/backport a b",
     ],
@@ -81,12 +86,12 @@ def test_a_command_that_is_only_shown_is_none(body):
 def test_a_request_with_everything():
     url = "https://github.com/triton-lang/triton/pull/8551"
     body = (
-        f"/backport {url} #7 ABCDEF1 release/__x__/3.3 --needs o/n#1,pytorch:abcdef2 "
+        f"/backport {url} #7 ABCDEF1..abcdef3 release/__x__/3.3 --needs o/n#1,pytorch:abcdef2 "
         '--repairs gfx942/tanh --ticket "SWDEV-1, urgent" --onto 20270101'
     )
     assert parse(body) == [
         Request(
-            fixes=(url, "#7", "ABCDEF1"),
+            fixes=(url, "#7", "ABCDEF1..abcdef3"),
             branches=("release/__x__/3.3", "20270101"),
             needs=("o/n#1", "pytorch:abcdef2"),
             repairs=("gfx942/tanh",),
@@ -104,7 +109,7 @@ def test_a_request_with_everything():
         ("allow 0123ABC", Decision(verb="allow", commit=SHA)),
         (f"approve {SHA} it's fine", Decision(verb="approve", commit=SHA, reason="it's fine")),
         (
-            f"waive {SHA} tanh nan opt-in",
+            f"waive {SHA} tanh NaN opt-in",
             Decision(verb="waive", commit=SHA, lowering="tanh", kind="nan", reason="opt-in"),
         ),
         (
