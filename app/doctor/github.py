@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 from urllib.parse import urlencode
 
+from app.access.oauth import CALLBACK
 from app.config.project import Project
 from app.doctor.notes import Note
 from app.github.client import Client
@@ -58,6 +59,7 @@ def _registration(repository: str) -> str:
     form = {
         "name": f"{MANIFEST['name']}-{owner}",
         "url": public_url,
+        "callback_urls[]": public_url + CALLBACK,
         "webhook_active": "true",
         "webhook_url": f"{public_url}/webhooks/github",
         "events[]": MANIFEST["default_events"],

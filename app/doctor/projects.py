@@ -1,6 +1,7 @@
 """A project's remotes, release branches and toolchains."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from app.backports.mirrors import mirror_of
 from app.backports.pins.resolve import resolve
@@ -27,6 +28,9 @@ def _branches(project: Project) -> Iterator[Note]:
         yield Note("problem", subject, f"No branch of the fork matches `branches`: {patterns}.")
         return
     yield Note("ok", subject, f"Fetched. The release branches are {', '.join(tips)}.")
+    for pattern in (*project.branches, *project.branch):
+        if not any(fnmatchcase(name, pattern) for name in tips):
+            yield Note("warning", subject, f"{pattern!r} matches none of them. Check its spelling.")
     name, tip = next(iter(tips.items()))
     # It changes nothing, but the remote asks for the right to push before it can know that.
     mirror.push(tip, name, expected=tip)

@@ -29,11 +29,13 @@ def doctor(cherrygate, tmp_path):
 def test_a_project_with_no_github(doctor, fork, fake_github):
     fork.repo.commit({"triton.txt": "3.5.1\n"}, on="release/2.0")
     unreachable = '[projects.gone]\nfork = "gone.git"\nbranches = ["release/*"]\n'
-    status, said = doctor(fork.config(more=LOWERINGS) + unreachable)
+    misspelt = '[projects.lib.branch."relase/1.0"]\nfrozen = true\n'
+    status, said = doctor(fork.config(more=LOWERINGS) + misspelt + unreachable)
 
     assert status == 1
     assert "lib: release/2.0 Its toolchain is triton==3.5.1" in said["ok"]
     assert "lib: release/1.0" in said["problem"]
+    assert "'relase/1.0' matches none" in said["warning"]
     assert "gone: remotes" in said["problem"]
     assert "lib: gfx942" in said["warning"] + said["ok"]
     assert fake_github.requests == []
@@ -65,4 +67,5 @@ def test_without_credentials_it_offers_the_form_for_a_new_app(doctor, hub):
     _, said = doctor(section("lib", hub.fork), CHERRYGATE_GITHUB_APP_ID="")
     assert f"{hub.fake.url}/organizations/acme/settings/apps/new?" in said["problem"]
     assert "pull_requests=write" in said["problem"]
+    assert "signin%2Fgithub%2Fcallback" in said["problem"]
     assert hub.fake.requests == []
