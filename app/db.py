@@ -102,8 +102,10 @@ def connect(url: str) -> Engine:
         if parsed.drivername in ("postgres", "postgresql"):
             parsed = parsed.set(drivername="postgresql+psycopg")
         sqlite = parsed.get_backend_name() == "sqlite"
+        if not sqlite and parsed.get_backend_name() != "postgresql":
+            raise InputError(f"The database must be PostgreSQL or SQLite, not {parsed.drivername}.")
         made = create_engine(parsed, pool_size=10, max_overflow=50, pool_pre_ping=not sqlite)
-    except exc.ArgumentError as error:
+    except (exc.ArgumentError, ValueError) as error:
         raise InputError(
             "The database URL must look like postgresql://USER:PASSWORD@HOST/NAME."
         ) from error

@@ -48,4 +48,5 @@ def settings() -> Settings:
         return Settings()
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"CHERRYGATE_{str(first['loc'][0]).upper()}: {first['msg']}") from error
+        name, problem = str(first["loc"][0]).upper(), first["msg"].removeprefix("Value error, ")
+        raise InputError(f"Correct the variable CHERRYGATE_{name}: {problem}.") from error

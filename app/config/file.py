@@ -52,14 +52,20 @@ def config() -> Config:
 
 def load(path: Path) -> Config:
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        document = tomllib.loads(text)
     except FileNotFoundError as error:
         raise InputError(
             f"There is no {path}. Run `cherrygate init` in a clone of your fork, "
             "or set CHERRYGATE_CONFIG."
         ) from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not in UTF-8. Save it again in that encoding.") from error
+    except tomllib.TOMLDecodeError as error:
+        # Escaping shows a curly quote or a no-break space, which looks right in an editor.
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1 if number else -1]
+        raise InputError(f"{path} is not valid TOML: {error}: {line!a}") from error
     projects = document.get("projects")
     for name, table in projects.items() if isinstance(projects, dict) else ():
         if isinstance(table, dict):
@@ -96,6 +102,8 @@ def _explain(problem: ErrorDetails) -> str:
             return f"unknown key {key}. {hint}"
         case "missing":
             return f"the key {key} is missing."
+        case "too_short" | "string_too_short":
+            return f"{key} must not be empty."
         case "tuple_type":
             return f"{key} must be a list, in square brackets."
         case _:

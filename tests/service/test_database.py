@@ -83,6 +83,8 @@ def test_any_text_and_time_can_be_stored(idle_service, fork, database_url):
 def test_a_database_that_cannot_be_used_gets_a_message(tmp_path):
     with pytest.raises(InputError, match="must look like postgresql://"):
         db.connect("my database")
+    with pytest.raises(InputError, match="PostgreSQL or SQLite, not mysql"):
+        db.connect("mysql://localhost/cherrygate")
     (tmp_path / "notes").write_text("This is no database. " * 100)
     for path in (tmp_path / "missing/cherrygate.db", tmp_path / "notes"):
         with pytest.raises(UnavailableError, match="The database cannot be used"):
