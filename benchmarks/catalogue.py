@@ -54,7 +54,7 @@ def main():
     )
     for target in arguments.targets:
         with tempfile.TemporaryDirectory() as cache:
-            os.environ["CHERRYGATE_CACHE"] = os.environ["CUDA_CACHE_PATH"] = cache
+            os.environ["CHERRYGATE_CACHE"] = cache
             measure(toolchain, target, Path(cache))
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 

@@ -1,16 +1,14 @@
 """Runs a toolchain's binary on its own architecture, and AMD's LLVM IR on an NVIDIA GPU."""
 
 import multiprocessing
-import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cached_property
-from pathlib import Path
 
 from kernels.artifacts import FileStore
-from kernels.cache import cache_dir, digest, remembered, source_version
 from kernels.executors.base import COUNTED_INPUTS, buffers
 from kernels.executors.driver import Driver, Function, Handle
+from kernels.executors.images import emulated_image, native_image
 from kernels.judge.bits import Bits
 from kernels.judge.device import judge_task
 from kernels.judge.question import Question
@@ -31,7 +29,6 @@ CHUNK_BYTES = 256 << 20
 _SALT = 0x7B5A5A5A
 """Used on every other turn. It flips most of the exponent, so a stale result is far off."""
 _TRANSLATIONS_WORTH_A_PROCESS = 20
-_RELOCATABLE = b"\x01\x00"
 
 
 class Gpu:
@@ -51,9 +48,10 @@ class Gpu:
 
     def load(self, kernel: Kernel, store: FileStore, target: Target) -> Function:
         if self.evidence(target) == "native":
-            return self.driver.load(_linked(store.get(kernel.binary), target), kernel.launch)
-        ptx = _ptx(kernel, store, target, self.driver.architecture)
-        return self.driver.load(ptx, kernel.launch)
+            image = native_image(kernel, store, target)
+        else:
+            image = emulated_image(kernel, store, target, self.driver.architecture)
+        return self.driver.load(image, kernel.launch)
 
     def run(self, program: Function, signature: Signature, inputs: Sequence[Bits]) -> Bits:
         operands, output = buffers(signature, inputs, program.launch.block)
@@ -113,27 +111,4 @@ class Gpu:
         if processes > 1:
             with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
                 for each in emulated:
-                    pool.submit(_ptx, *each, self.driver.architecture)
-
-
-def _ptx(kernel: Kernel, store: FileStore, target: Target, architecture: str) -> bytes:
-    from kernels.emulate import nvidia  # LLVM is loaded only to emulate.
-
-    key = digest(repr(kernel), target.name, architecture, source_version("emulate"))
-    return remembered(
-        cache_dir("translations") / key,
-        lambda: nvidia.to_ptx(kernel, store, target, architecture).encode(),
-    )
-
-
-def _linked(binary: bytes, target: Target) -> bytes:
-    """Old releases leave AMD code unlinked. This machine's own Triton has a linker inside it."""
-    if target.vendor != "amd" or binary[16:18] != _RELOCATABLE:
-        return binary
-    from triton._C.libtriton import amd
-
-    with tempfile.TemporaryDirectory() as folder:
-        unlinked, linked = Path(folder, "unlinked"), Path(folder, "linked")
-        unlinked.write_bytes(binary)
-        amd.link_hsaco(str(unlinked), str(linked))
-        return linked.read_bytes()
+                    pool.submit(emulated_image, *each, self.driver.architecture)
