@@ -30,7 +30,7 @@ def command(
         typer.Argument(metavar="COMMIT...", help="The commits of one fix, in order, or OLD..NEW."),
     ],
     onto: Annotated[
-        list[str], typer.Option(metavar="REF", help="A branch to pick onto. Repeat it for more.")
+        list[str], typer.Option(metavar="REF", help="A branch or a pattern. Repeat it for more.")
     ],
     repo: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The repository, if not the current one.")
@@ -50,6 +50,10 @@ def command(
     Exit status: 0 good, 1 a conflict, 2 bad input.
     """
     repository = Repository(repo)
+    if any(wildcard in name for name in onto for wildcard in "*?["):
+        from app.git.history.selection import expand_branches  # Plain names start faster.
+
+        onto = expand_branches(repository, onto)
     results = pick(repository, commits, onto, mainline=mainline, assist=propose)
     rows = [_deliver(repository, result, dry_run, mainline) for result in results]
     if as_json:

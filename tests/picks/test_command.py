@@ -52,6 +52,12 @@ def test_the_json_document(cherrygate, work):
     assert [present[key] for key in ("outcome", "commit", "branch")] == ["present", None, None]
 
 
+def test_a_pattern_names_several_targets(cherrygate, work):
+    done = cherrygate("pick", "main", "--onto", "release/*", "--json", cwd=work)
+
+    assert [row["onto"] for row in picks(done)] == ["release/2.8", "release/2.9"]
+
+
 def test_leaves_work_tree_index_and_branches_alone(cherrygate, work):
     work.checkout("release/2.9")
     (work.path / "src/f").write_text("staged\n")
