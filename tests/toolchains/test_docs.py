@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from app.backports.pins.config import ToolchainConfig
 from app.config.file import load
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -17,4 +18,4 @@ EXAMPLES = [
 def test_each_example_is_a_whole_configuration(tmp_path, example):
     (tmp_path / "cherrygate.toml").write_text(example)
     projects = load(tmp_path / "cherrygate.toml").projects.values()
-    assert any(project.pins or project.toolchain.package for project in projects)
+    assert any(project.pins or project.toolchain != ToolchainConfig() for project in projects)
