@@ -137,6 +137,7 @@ def test_a_shallow_clone_is_answered_only_if_it_is_deep_enough(cherrygate, statu
         (["--branch", "release", "--upstream=--all"], "Unknown commit or branch '--all'"),
         (["--branch", "release", "ab" * 20], "Unknown commit or branch 'abab"),
         (["--branch", "release", "#99"], "No upstream commit says that it came from #99"),
+        (["--branch", "release", "--path", "/elsewhere"], "--path takes a path in the repository"),
         (["--branch", "release", "main", "--path", "src"], "Give either them or commits"),
     ],
 )

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from app.git.history.index import Index
 from app.git.history.releases import release_order
-from app.git.repository import Repository
+from app.git.repository import GitError, Repository
 from kernels.errors import InputError
 
 _UPSTREAMS = (
@@ -76,7 +76,12 @@ def list_commits(
     limits += ["--fixed-strings", "--regexp-ignore-case", *(f"--grep={word}" for word in words)]
     names = [tip, *(f"^{commit}" for commit in without)]
     options = ("--no-merges", "--reverse", "--date-order", "--full-history", *limits)
-    return repo.text("rev-list", *options, *names, "--", *paths).split()
+    try:
+        return repo.text("rev-list", *options, *names, "--", *paths).split()
+    except GitError as error:
+        if not re.search("pathspec|outside repository", error.stderr):
+            raise
+        raise InputError(f"--path takes a path in the repository. {error.stderr}") from None
 
 
 def _pull_request(index: Index, name: str, upstream: str | None) -> list[str]:
