@@ -1,5 +1,6 @@
 """`cherrygate serve`."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -26,10 +27,11 @@ def command(
         os.environ["CHERRYGATE_CONFIG"] = str(config)
     configure_logging()
     with running(host, port) as url:
+        gc.freeze()  # Or each full collection holds up a request to search the imported modules.
         typer.echo(f"cherrygate is serving on {url}")
         # A fleet's output goes to a log, which is no place for a credential.
         if not FleetSettings.read().broker_url:
             with transaction() as session:
                 link = url + sign_in_path(session)
-            typer.echo(f"Sign in: {link}\nFor the API, run: cherrygate token create NAME")
+            typer.echo(f"Sign in: {link}\nFor scripts: cherrygate token create NAME --role ci")
         wait_for_signal()
