@@ -54,6 +54,8 @@ def explain(error: Exception) -> tuple[int, str]:
                 f"{'.'.join(map(str, each['loc'][1:] or each['loc']))}: {each['msg']}."
                 for each in error.errors()[:5]
             )
+        case HTTPException(status_code=404, detail="Not Found"):
+            return 404, "There is nothing at this address. Check it against /docs."
         case HTTPException():
             return error.status_code, str(error.detail)
         case OperationalError():

@@ -98,6 +98,14 @@ def resolving_commands(backport: Backport) -> list[str]:
     ]
 
 
+def merging_commands(backport: Backport) -> list[str]:
+    """Git refuses this push once the branch has moved on from the base that was gated."""
+    return [
+        shlex.join(["git", "fetch", "origin", backport.head_branch]),
+        shlex.join(["git", "push", "origin", f"{backport.candidate}:{backport.branch.name}"]),
+    ]
+
+
 def _checked(
     repo: Repository, base: str, commit: str, origin: Origin, picked: Pick | None
 ) -> Candidate:

@@ -5,11 +5,11 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, joinedload
 
 from app.backports import facts
-from app.backports.candidates import resolving_commands
+from app.backports.candidates import merging_commands, resolving_commands
 from app.backports.mirrors import mirror_of
 from app.backports.models import Backport, Branch, Event, Verdict
 from app.backports.rules import project_of
-from app.backports.states import State
+from app.backports.states import OPEN, State
 from app.errors import ConflictError
 from app.git import patches
 from app.git.repository import Repository
@@ -48,7 +48,7 @@ class BackportDetail(BackportSummary):
     offered: list[CommitView]
     """Earlier upstream commits with which the pick is clean. A retry can accept them."""
     commands: list[str]
-    """How to resolve a conflict by hand."""
+    """How to resolve a conflict by hand, or to merge what is approved and has no pull request."""
     holds: list[str]
     approvals: list[Decision]
     """Those that count for this candidate."""
@@ -101,9 +101,7 @@ def describe_backport(session: Session, backport: Backport) -> BackportDetail:
         offered=_repository(backport).commits(offered) if offered else [],
         siblings=[each.branch.name for each in backport.fix.backports if each is not backport],
         verdicts=[describe_verdict(session, each, backport) for each in _verdicts(backport)],
-        commands=resolving_commands(backport)
-        if backport.origin in ("conflict", "proposal")
-        else [],
+        commands=_commands(backport),
         approvals=facts.valid_approvals(backport),
     )
 
@@ -127,6 +125,13 @@ def diff_of(session: Session, backport_id: int) -> Diff:
 def logs_of(session: Session, backport_id: int) -> list[JobStatus]:
     every = _verdicts(find(session, Backport, backport_id))
     return [job for verdict in every for job in jobs_for(session, verdict)]
+
+
+def _commands(backport: Backport) -> list[str]:
+    if backport.state is State.APPROVED:
+        return [] if backport.pull_url else merging_commands(backport)
+    unresolved = backport.state in OPEN and backport.origin in ("conflict", "proposal")
+    return resolving_commands(backport) if unresolved else []
 
 
 def _repository(backport: Backport) -> Repository:

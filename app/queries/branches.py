@@ -35,8 +35,9 @@ class BranchDetail(BranchSummary):
     """Whether every condition is met."""
     conditions: list[Condition]
     policy: Policy
+    has_lowerings: bool
     missing_count: int
-    """Tracked fixes that it is not known to have, and that nobody requested or dismissed."""
+    """Tracked fixes that it may lack, and that nobody requested, dismissed or reverted upstream."""
     missing: list[FixRow]
     """The newest 20 of those. `open` and `advice` are cut in the same way."""
     open_count: int
@@ -64,7 +65,10 @@ class Notes(View):
 
 def describe_branch(session: Session, branch: Branch) -> BranchDetail:
     absent = select(Presence.fix_id).filter_by(branch_id=branch.id)
-    absent = absent.where(lacking("missing", "likely", "reverted"))
+    withdrawn = select(Fix.id).where(Fix.reverted_by.is_not(None))
+    absent = absent.where(
+        lacking("missing", "likely", "reverted"), Presence.fix_id.not_in(withdrawn)
+    )
     newest = absent.order_by(Presence.fix_id.desc()).limit(_SHOWN)
     missing = session.scalars(select(Fix).where(Fix.id.in_(newest)).order_by(Fix.id.desc())).all()
     is_open = (Backport.branch_id == branch.id) & Backport.state.in_(OPEN)
@@ -88,6 +92,7 @@ def describe_branch(session: Session, branch: Branch) -> BranchDetail:
         ready=all(condition.met for condition in conditions),
         conditions=conditions,
         policy=rules_of(branch).policy,
+        has_lowerings=bool(rules_of(branch).lowerings),
         missing_count=missing_count,
         missing=fix_rows(session, missing, [branch]),
         open_count=open_count,

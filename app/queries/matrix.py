@@ -23,6 +23,7 @@ Show = Literal[
     "rejected",
     "merged",
     "missing",
+    "gap",
     "likely",
     "reverted",
     "dismissed",
@@ -180,6 +181,8 @@ def _has_cell(show: Show, branch_ids: Sequence[int]) -> ColumnElement[bool]:
             return Fix.id.in_(_with_backport(OPEN, branch_ids))
         case "dismissed":
             return Fix.id.in_(cells.where(Presence.dismissed_at.is_not(None)))
+        case "gap":
+            return Fix.id.in_(cells.where(Presence.gap, lacking("missing", "likely", "reverted")))
         case "approved" | "rejected" | "merged":
             backports = _with_backport([State(show)], branch_ids)
             return backports.where(Backport.fix_id == Fix.id).exists()

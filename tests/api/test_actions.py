@@ -1,5 +1,9 @@
 """What CI and maintainers do through the API, on real repositories."""
 
+import subprocess
+
+from app.backports.models import Verdict
+from app.db import reading
 from tests.fixtures.repos import numbered
 from tests.fixtures.servers import eventually
 
@@ -90,7 +94,9 @@ def test_a_conflict_offers_prerequisites_that_a_retry_accepts(serve, fork):
     assert service.wait(fix, "release/1.0").prerequisites == [first]
 
 
-def test_a_branch_is_ready_once_each_fix_has_landed_or_is_dismissed(serve, fork):
+def test_a_branch_is_ready_once_each_fix_has_landed_or_is_dismissed(serve, fork, tmp_path):
+    withdrawn = fork.upstream.commit({"e.txt": "new"}, "Fix a race")
+    fork.upstream.commit({"e.txt": None}, f"This reverts commit {withdrawn}.")
     fork.repo.git("tag", "v1.0", "release/1.0")
     fork.upstream.commit({"c.txt": "new"}, "Fix a crash")
     fork.upstream.commit({"d.txt": "new"}, "Fix a leak")
@@ -115,7 +121,8 @@ def test_a_branch_is_ready_once_each_fix_has_landed_or_is_dismissed(serve, fork)
     assert unmet() == ["No backport is open"]
 
     backport = service.wait(crash["fix_id"], "release/1.0", "approved")
-    fork.repo.branch("release/1.0", backport.candidate)
+    merge = "\n".join(get(service.api, f"/backports/{backport.id}")["commands"])
+    subprocess.run(["sh", "-ec", merge], cwd=fork.repo.clone(tmp_path / "clone"), check=True)
     service.refresh()
     eventually(lambda: unmet() == [])
     notes = get(service.api, f"/branches/{branch}/notes", since="v1.0")
@@ -129,3 +136,33 @@ def test_a_branch_is_ready_once_each_fix_has_landed_or_is_dismissed(serve, fork)
     post(service.api, "/cells/restore", 204, cells=[leak])
     missing = get(service.api, f"/branches/{branch}")["missing"]
     assert [fix["cells"][0]["state"] for fix in missing] == ["missing", "reverted"]
+
+
+def test_the_matrix_can_show_only_what_an_upgrade_would_lose(serve, fork):
+    taken = fork.upstream.commit({"c.txt": "new"}, "Fix a crash")
+    fork.upstream.commit({"d.txt": "new"}, "Fix a leak")
+    fork.repo.commit({"c.txt": "new"}, f"Backport of {taken}", on="release/1.0")
+    api = serve(fork.config()).api
+    eventually(lambda: get(api, "/projects")[0]["indexed"])
+    assert [fix["commits"] for fix in get(api, "/fixes", show="gap")["items"]] == [[taken]]
+    assert get(api, "/fixes", show="gap", branch="release/1.0")["items"] == []
+
+
+def test_an_inconclusive_verdict_is_run_again_and_its_code_allowed(serve, fork):
+    no_table = 'lowerings = { targets = ["gfx942"], frontends = ["file"], table = "absent.py" }'
+    commit = fork.repo.commit({"c.txt": "new"}, on="change", parents=[fork.repo.sha("main")])
+    service = serve(fork.config(more=no_table))
+    asked = post(service.api, "/verdicts", 201, branch="release/1.0", commit=commit)
+    path = f"/verdicts/{asked['id']}"
+
+    def outcome():
+        seen = get(service.api, f"{path}/latest", wait=30)
+        return seen["status"], seen["allowed"]
+
+    assert outcome() == ("inconclusive", False)
+    post(service.client("ci"), f"{path}/retry")
+    assert outcome() == ("inconclusive", False)
+    post(service.api, f"{path}/allow")
+    assert outcome() == ("inconclusive", True)
+    with reading() as session:
+        assert session.get(Verdict, asked["id"]).attempt == 3
