@@ -90,7 +90,7 @@ def wake(queue: str) -> None:
 def end(session: Session, job: Job, state: JobState, reason: str | None = None) -> None:
     job.state, job.reason, job.ended_at, job.token_hash = state, reason, now(), None
     with log_context(**job.log_fields, job_id=job.id):
-        log.info("The %s is %s. %s", job.title, state, reason or "")
+        log.info("The %s ended: %s", job.title, reason or state)
     notify(session, job)
 
 
