@@ -7,7 +7,7 @@ from filelock import FileLock
 from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.orm import joinedload
 
-from app.backports import changes, gating, journal, picking, publishing, verdicts
+from app.backports import changes, decisions, gating, journal, picking, publishing, verdicts
 from app.backports.models import Backport, Branch, Verdict
 from app.backports.pins import bumps
 from app.backports.rules import digest_of, rules_of
@@ -63,6 +63,8 @@ def repair() -> None:
             if branch.rules != digest_of(branch) or branch.project not in config().projects:
                 changes.rules_changed(session, branch)
         verdicts.supersede_unwanted(session)
+        for verdict in verdicts.provable_now(session):
+            decisions.run_again(session, verdict)
     with reading() as session:
         unfinished = select(Verdict.id).where(Verdict.stage.in_(verdicts.UNFINISHED))
         for verdict_id in session.scalars(unfinished):

@@ -11,6 +11,8 @@ from app.backports.rules import contracts_of, rules_of
 from app.backports.states import OPEN
 from app.db import now
 from app.github import outbox
+from app.jobs.models import Job, Wait
+from app.jobs.routing import Fleet
 from app.jobs.submission import Waiter, release
 from app.queue import send_after_commit
 from kernels.cache import digest
@@ -96,6 +98,24 @@ def has_gaps(verdict: Verdict) -> bool:
     """Whether running it again, with another worker or a mended toolchain, could say more."""
     report = verdict.report
     return bool(report and findings.gaps(report, rules_of(verdict.branch).policy))
+
+
+def provable_now(session: Session) -> list[Verdict]:
+    """Those left inconclusive that lacked a worker, or a grade of evidence, now on offer."""
+    fleet = Fleet.load(session)
+    rows = (
+        select(Verdict, Job.target, Job.queue, Job.grade)
+        .join(Verdict.branch)
+        .join(Wait, (Wait.task == TASK) & (Wait.argument == Verdict.id))
+        .join(Job, Job.id == Wait.job_id)
+        .where(Verdict.outcome == "inconclusive", WANTED)
+    )
+    found = []
+    for verdict, target, queue, grade in session.execute(rows):
+        route = fleet.route(target, verdict.allowed)
+        if route.queue and (not queue or (route.grade or 0) > (grade or 0)):
+            found.append(verdict)
+    return list(dict.fromkeys(found))
 
 
 def waiter(verdict: Verdict) -> Waiter:

@@ -6,11 +6,13 @@ from app.backports import actions, facts, tasks, verdicts
 from app.backports.models import Backport
 from app.db import reading
 from app.errors import ConflictError
+from app.jobs.leases import Dispatcher
 from app.tracking.refresh import active_branches
 from kernels.report import Finding
 from tests.backports import by_hand
 from tests.backports.library import EMULATED, FAST, TANH, Library, table
 from tests.fixtures.servers import eventually
+from workers.offers import Device, Grade, Offer
 
 OLD, NEW = "release/1.0", "release/2.0"
 FIXED_TRITON = {"triton.txt": "3.6.0\n"}
@@ -74,6 +76,22 @@ def test_emulated_evidence_approves_only_by_policy_or_by_override(start, library
     approved = start(library.config()).wait(fix, NEW, "approved")
     assert (approved.overridden, approved.verdict.pins) == (False, {"triton": "3.6.0"})
     assert set(approved.verdict.timings) >= {"queued", "compiling"}
+
+
+def test_a_worker_with_better_evidence_restarts_an_inconclusive_verdict(start, library):
+    def join(name, target):
+        device = Device(name=name, targets={target: Grade.NATIVE})
+        Dispatcher().register(Offer(name=name, sandboxed=True, devices=(device,)))
+        tasks.repair()
+
+    service = start(library.config(policy=""))
+    fix = service.request(library.upstream.commit(table(FAST) | FIXED_TRITON), [NEW])
+    service.wait(fix, NEW, "inconclusive")
+    join("H100", "sm_90")
+    assert service.backport(fix, NEW).verdict.attempt == 1
+
+    join("MI300", "gfx942")
+    assert service.wait(fix, NEW, "sweeping").verdict.attempt == 2
 
 
 def test_an_edit_with_no_effect_is_held_and_its_approval_lasts_while_the_code_does(start, library):
