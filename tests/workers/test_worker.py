@@ -129,13 +129,13 @@ raise SystemExit(f"reached {{[name for name in seen if seen[name]]}}")
 
 
 def test_without_a_sandbox_only_trusted_code_is_built(installation, tmp_path, monkeypatch, request):
+    installation()
     refusing = tmp_path / "bwrap"
     refusing.write_text("#!/bin/sh\necho 'No permissions to create a namespace' >&2\nexit 1\n")
     refusing.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     sandbox_problem.cache_clear()
     request.addfinalizer(sandbox_problem.cache_clear)
-    installation()
     with worker(Role):
         assert "sandbox" in report_of(compile_job(FAST_TANH), trusted=False).summary
         assert report_of(compile_job(FAST_TANH), compile_job(TANH), number=2).verdict == "fail"
