@@ -11,16 +11,17 @@ def compare(scope: Scope, candidate: Manifest, base: Manifest | None) -> Report:
     """A report in which each lowering that must be swept is still `unproven`."""
     after = {each.probe: each for each in candidate.lowerings}
     before = {each.probe: each for each in base.lowerings} if base else {}
+    probes = plan(scope)
     reports = [
         _settle(scope, probe, after.get(probe), before.get(probe))
-        for probe in plan(scope)
+        for probe in probes
         if probe in after or probe in before
     ]
     return Report(
         toolchain=candidate.toolchain,
         baseline=base.toolchain if base else None,
         lowerings=tuple(reports),
-        problems=_blind_spots(scope, reports),
+        problems=_blind_spots(scope, probes, reports),
     )
 
 
@@ -70,20 +71,24 @@ def _compile_findings(
     if before is None:
         # The catalogue has ops that a release never offered. That is no fault, unless asked for.
         return found("inherited" if after.lacking and not scope.ops else "new", after.message)
-    return found("new" if isinstance(before, Kernel) else "inherited", after.message)
+    worse = isinstance(before, Kernel) or (before.lacking and not after.lacking)
+    return found("new" if worse else "inherited", after.message)
 
 
-def _blind_spots(scope: Scope, reports: list[LoweringReport]) -> tuple[str, ...]:
-    """Where one target or front end compiled nothing, the others must not make up a pass."""
-    compiled = [each for each in reports if each.fingerprint or each.base_fingerprint]
-    if not compiled:
+def _blind_spots(
+    scope: Scope, probes: list[Probe], reports: list[LoweringReport]
+) -> tuple[str, ...]:
+    """A part of the scope that could never show a change must not hide behind the rest."""
+
+    def lane(probe: Probe) -> str:
+        return f"{probe.target} with the {probe.frontend} front end and {probe.flag_set} flags"
+
+    seen = {lane(each) for each in reports if each.fingerprint or each.base_fingerprint}
+    if not seen:
         return ()
-    blind = [
-        *(name for name in scope.targets if all(each.target != name for each in compiled)),
-        *(
-            f"the {name} front end"
-            for name in scope.frontends
-            if all(each.frontend != name for each in compiled)
-        ),
-    ]
-    return tuple(f"Nothing compiled for {name}." for name in blind)
+    blind = [name for name in dict.fromkeys(map(lane, probes)) if name not in seen]
+    absent = [name for name in scope.ops if all(each.op != name for each in reports)]
+    return (
+        *(f"Nothing compiled for {name}." for name in blind),
+        *(f"The table of lowerings has no {name}." for name in absent),
+    )

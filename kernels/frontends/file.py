@@ -1,6 +1,8 @@
 """The `file` front end: a Python file on the branch maps ops to expressions."""
 
 import json
+import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from kernels.script import run_script
 from kernels.toolchain import Toolchain
 
 _SCRIPT = Path(__file__).with_name("file_script.py")
+_IMPORT = re.compile(r"^[ \t]*(?:from(?= +\S+ +import)|import) +(\w+)", re.MULTILINE)
 
 
 class _Table(Model):
@@ -35,6 +38,12 @@ def sources(
         raise UnavailableError(
             f"The table of lowerings has no contract for {', '.join(unknown)}."
             " Add each as a custom op, or list the ops to check."
+        )
+    if foreign := set(_IMPORT.findall(table.preamble)) - {"triton", *sys.stdlib_module_names}:
+        # Compiled kernels are cached by Triton and their own text, and would outlive its changes.
+        raise UnavailableError(
+            f"The table's PREAMBLE imports {', '.join(sorted(foreign))}. It may import only Triton,"
+            " so put the source that it needs in it."
         )
     return {
         probe: Source(

@@ -7,6 +7,7 @@ from kernels.check import check
 from kernels.compare import compare
 from kernels.compile import compile_scope
 from kernels.errors import InputError, UnavailableError
+from kernels.lowering import Failure
 from kernels.plan import contract_of, plan
 from kernels.scope import CustomOp, Override, Scope
 from kernels.targets import TARGETS
@@ -139,7 +140,29 @@ def test_a_lowering_that_leaves_the_table_is_a_finding(from_table):
 def test_a_missing_table_is_no_pass(toolchain):
     scope = table_scope(frontends=("triton", "file"), ops=("add",))
     artifacts = compile_scope(toolchain("triton==3.6.0"), scope, None)
-    assert check(scope, artifacts, artifacts).summary == "Nothing compiled for the file front end."
+    assert "Nothing compiled for gfx942 with the file" in check(scope, artifacts, artifacts).summary
+
+
+def test_a_named_op_that_the_table_lacks_is_no_pass(from_table):
+    scope = table_scope(ops=("abs", "tanh"))
+    artifacts = from_table(scope, 'LOWERINGS = {"abs": "tl.abs(x)", "tan_h": "x"}')
+    report = check(scope, artifacts, artifacts)
+    assert (report.verdict, report.gaps) == (
+        "inconclusive",
+        ["The table of lowerings has no tanh."],
+    )
+
+
+def test_an_op_that_arrives_broken_is_a_new_finding(toolchain):
+    scope = Scope(targets=("gfx942",), ops=("add", "libdevice.rint"), dtypes=("fp32",))
+    base = compile_scope(toolchain("triton==3.6.0"), scope).manifest
+    add, rint = base.lowerings
+    aborted = rint.model_copy(update={"result": Failure(message="The compiler aborted")})
+    assert compare(scope, base, base).verdict == "pass"
+    assert (
+        compare(scope, base.model_copy(update={"lowerings": (add, aborted)}), base).verdict
+        == "fail"
+    )
 
 
 @pytest.mark.parametrize(
@@ -148,6 +171,7 @@ def test_a_missing_table_is_no_pass(toolchain):
         ("LOWERINGS = {", "SyntaxError"),
         ("TABLE = {}", "must define LOWERINGS"),
         ('LOWERINGS = {"gelu": "x"}', "no contract for gelu"),
+        ('PREAMBLE = "from torch import helpers"\nLOWERINGS = {}', "imports torch"),
         ('LOWERINGS = {"abs": 3}', "must be a string"),
     ],
 )
