@@ -110,8 +110,7 @@ class _Pending:
         try:
             swept = Swept.model_validate_json(remembered(self.cached, run))
         except UnavailableError as error:
-            reason = f"{self.report.op} ({self.report.dtype}, {self.report.target}): {error}"
-            return self.report.model_copy(update={"unproven": reason})
+            return self.report.model_copy(update={"unproven": f"{self.report.label}: {error}"})
         fields = dict(swept) | {
             "findings": (*self.report.findings, *swept.findings),
             "evidence": self.executor.evidence(self.target),

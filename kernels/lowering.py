@@ -21,6 +21,10 @@ class Probe(Model):
     form: Form = "packed"
 
     @property
+    def label(self) -> str:
+        return f"{self.op} ({self.dtype}, {self.target})"
+
+    @property
     def key(self) -> str:
         return "/".join((self.target, self.frontend, self.flag_set, self.op, self.dtype, self.form))
 

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, computed_field
 from kernels.contracts import Contract
 from kernels.lowering import Probe
 from kernels.model import Model
+from kernels.wording import some
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Evidence = Literal["native", "emulated", "unchanged", "compiled"]
@@ -142,23 +143,20 @@ class Report(Model):
             return f"New findings: {self._name_findings('new')}."
         swept = [each for each in self.lowerings if each.inputs]
         if not swept:
-            return "Every lowering is unchanged. Nothing else in the change was tested."
-        how = " and ".join(sorted({f"{each.evidence}, {each.coverage}" for each in swept}))
+            absent = sum(not each.fingerprint for each in self.lowerings)
+            aside = f", but for {absent} that compile on neither side" if absent else ""
+            return f"Every lowering is unchanged{aside}. Nothing else in the change was tested."
+        how = "; ".join(sorted({f"{each.evidence}, {each.coverage}" for each in swept}))
         fixed = self._name_findings("fixed")
-        return f"No new findings in {len(swept)} swept of {len(self.lowerings)} ({how})." + (
-            f" Fixed: {fixed}." if fixed else ""
-        )
+        counts = f"{len(swept)} of {len(self.lowerings)} lowerings swept"
+        return f"No new findings, with {counts} ({how}).{f' Fixed: {fixed}.' if fixed else ''}"
 
-    def _name_findings(self, status: Status, most: int = 4) -> str:
-        names = list(
-            dict.fromkeys(
-                f"{finding.kind} in {each.op} ({each.dtype}, {each.target})"
-                for each in self.lowerings
-                for finding in each.with_status(status)
-            )
+    def _name_findings(self, status: Status) -> str:
+        return some(
+            f"{finding.kind} in {each.label}"
+            for each in self.lowerings
+            for finding in each.with_status(status)
         )
-        rest = f" and {len(names) - most} more" if len(names) > most else ""
-        return ", ".join(names[:most]) + rest
 
     def updated(self, parts: Iterable["Report"]) -> Self:
         """This report with its lowerings replaced by those that the parts swept."""
