@@ -91,9 +91,11 @@ def resolving_commands(backport: Backport) -> list[str]:
     commits = [*backport.prerequisites, *backport.fix.commits]
     head = backport.head_branch
     lease = f"--force-with-lease={head}:{backport.pushed_head or ''}"
+    *picking, finishing = manual_commands(commits, f"origin/{backport.branch.name}", head)
     return [
         "git fetch --all",
-        *manual_commands(commits, f"origin/{backport.branch.name}", head),
+        *picking,
+        f"{finishing} &&",
         shlex.join(["git", "push", lease, "origin", head]),
     ]
 

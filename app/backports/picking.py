@@ -77,10 +77,9 @@ def _await_followers(project: str) -> None:
 
 def _candidate(backport: Backport, base: str) -> Candidate:
     repo = mirror_of(project_of(backport.branch)).repo
-    head = backport.pushed_head
-    theirs = head if head not in backport.written else None
-    last = theirs or (backport.candidate if backport.origin != "conflict" else None)
-    if last and backport.candidate and contains(repo, base, last):
+    theirs = _pushed_work(repo, backport, base)
+    last = theirs or (backport.candidate if backport.patch else None)
+    if last and contains(repo, base, last):
         return Candidate(State.MERGED, commit=last)
     if unmet := list(unmet_needs(repo, backport, base)):
         return Candidate(State.BLOCKED, f"It needs {'; '.join(unmet)}.")
@@ -94,6 +93,17 @@ def _candidate(backport: Backport, base: str) -> Candidate:
         if found.state == "present":
             return Candidate(State.PRESENT, f"The branch has it already ({found.evidence}).")
     return candidate
+
+
+def _pushed_work(repo: Repository, backport: Backport, base: str) -> str | None:
+    """A person's head. One that changes nothing, such as the branch's own tip, is not the fix."""
+    head = backport.pushed_head
+    if not head or head in backport.written:
+        return None
+    # Once it has been merged, only the base that it was gated on shows what it changed.
+    gated = backport.patch and backport.candidate and contains(repo, backport.candidate, head)
+    start = repo.merge_base(head, backport.base if gated and backport.base else base)
+    return head if not start or repo.changes(start, head) else None
 
 
 def unmet_needs(repo: Repository, backport: Backport, base: str) -> Iterator[str]:

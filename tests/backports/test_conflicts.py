@@ -46,6 +46,32 @@ def test_a_pushed_resolution_goes_through_the_gate_and_needs_a_maintainer(start,
     assert service.wait(fix, OLD).state == "approved"
 
 
+@pytest.mark.parametrize("pushed", ["the base", "a newer tip", "an empty commit"])
+def test_a_head_that_changes_nothing_leaves_the_conflict_open(start, fork, clashing, pushed):
+    service = start(fork.config())
+    fix = service.request(clashing, [OLD])
+    conflict = service.wait(fix, OLD, "conflict")
+    if pushed == "a newer tip":
+        fork.repo.commit({"b.txt": "moved\n"}, on=OLD)
+    fork.repo.branch(conflict.head_branch, OLD)
+    if pushed == "an empty commit":
+        fork.repo.commit({}, on=conflict.head_branch)
+    service.refresh()
+
+    assert service.wait(fix, OLD, until=lambda each: each.pushed_head).state == "conflict"
+
+
+def test_a_resolution_that_is_merged_by_hand_has_landed(start, fork, clashing):
+    service = start(fork.config())
+    fix = service.request(clashing, [OLD])
+    head = push(service, fork, service.wait(fix, OLD, "conflict"), {"a.txt": "by hand\n"})
+    service.wait(fix, OLD, "held")
+    fork.repo.branch(OLD, head)
+    service.refresh()
+
+    assert service.wait(fix, OLD, "merged").landed == head
+
+
 def test_the_printed_commands_bring_a_resolution_back(serve, fork, clashing, tmp_path):
     service = serve(fork.config(), web=False)
     fix = service.request(clashing, [OLD])
