@@ -65,6 +65,6 @@ def _follow_backport(project: Project, backport: Backport, shown: ShownPull, pul
         elif pull.stage == "closed" and backport.state in OPEN:
             actions.cancel(session, ACTOR, backport, "Its pull request was closed.")
         elif pull.stage == "open" and backport.state == State.CANCELLED:
-            actions.retry(session, ACTOR, backport)
+            actions.request_fix(session, ACTOR, backport.fix, [backport.branch])
         session.get_one(ShownPull, backport.id).state = pull.stage
         outbox.changed(session, backport)

@@ -118,6 +118,10 @@ def test_a_rejection_outlasts_a_moving_branch_and_voids_approvals(start, fork):
     with pytest.raises(ConflictError, match="It is rejected"):
         service.act(actions.approve, backport)
 
+    service.act(actions.cancel, backport)
+    service.request(backport.fix.commits, [NEW], actor="token:ci")
+    assert service.wait(fix, NEW).state == "rejected"
+
     service.act(actions.retry, backport)
     assert "0 of the 1 approvals" in service.wait(fix, NEW, "held").reason
 

@@ -70,8 +70,10 @@ def _request(session: Session, actor: str, fix: Fix, branch: Branch) -> Backport
         journal.note(session, backport, Trigger.REQUEST, "", actor=actor)
         journal.advance(session, backport)
     elif allows(backport.state, Trigger.REQUEST):
-        backport.rejected_by = None
         journal.move(session, backport, Trigger.REQUEST, "", actor=actor)
+        if backport.rejected_by:
+            reason = f"{backport.rejected_by} rejected it, and only a retry undoes that."
+            journal.move(session, backport, Trigger.REJECT, reason)
     elif allows(backport.state, Trigger.LOSE):
         cell = session.get(Presence, (fix.id, branch.id))
         if cell and cell.state == "reverted":
