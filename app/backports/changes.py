@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Text, cast, select
 from sqlalchemy.orm import Session
 
 from app.backports import decisions, journal, verdicts
@@ -155,6 +155,16 @@ def wheel_uploaded(session: Session, project_name: str) -> None:
         decisions.run_again(session, verdict)
 
 
+def wheel_replaced(session: Session, content: str) -> None:
+    """No verdict that rests on the earlier wheel may stand, now or when it is asked for again."""
+    journal.lock(session)
+    resting = select(Verdict).join(Branch).where(cast(Verdict.work, Text).contains(content))
+    for verdict in session.scalars(resting.where(~verdicts.WANTED)).all():
+        verdicts.supersede(session, verdict)
+    for verdict in session.scalars(resting.where(verdicts.WANTED)).all():
+        decisions.run_again(session, verdict)
+
+
 def follow_pins(session: Session, project_name: str) -> None:
     if any(pin.project for project in config().projects.values() for pin in project.pins):
         send_after_commit(session, "app.backports.tasks.follow_pins", project_name)
@@ -176,8 +186,11 @@ def restart(session: Session, backports: Iterable[Backport], reason: str) -> Non
 
 def _recheck_landed(session: Session, repo: Repository, branch: Branch) -> None:
     history = set(repo.text("rev-list", branch.tip, "--").split())
+    open_bump = (Backport.branch == branch) & Backport.fix.has(kind="bump")
     for backport in _where(session, Backport.branch == branch, ON_BRANCH):
-        if (backport.landed or backport.base) not in history and backport.fix.kind == "pick":
+        lost = (backport.landed or backport.base) not in history
+        # A branch has one open bump, which is rewritten to bring all that its pins lack.
+        if lost and (backport.fix.kind == "pick" or not _where(session, open_bump)):
             reopen(session, journal.SERVICE, backport, f"{branch.name} was force-pushed.")
 
 

@@ -255,3 +255,17 @@ def test_a_bazel_pin_moves_with_its_checksum_and_its_companion(story, file_serve
     assert bump.verdict.pin_problems == []
     for path, content in files(landed, b"new").items():
         assert story.file(bump, path) == content.encode()
+
+
+def test_a_bump_that_a_force_push_drops_is_opened_again(tmp_path, serve):
+    story = Story(tmp_path, serve)
+    service = story.start()
+    story.merge(story.fix_triton("l3")[1], "release/3.5")
+    before, bump = story.torch.repo.sha("release/2.9"), story.bump("release/2.9")
+    story.merge(bump.fix_id, "release/2.9")
+
+    story.torch.repo.branch("release/2.9", before)
+    story.refresh()
+
+    assert "dropped" in service.wait(bump.fix_id, "release/2.9", "held").holds
+    assert story.bumps("release/2.9") == [bump.fix_id]

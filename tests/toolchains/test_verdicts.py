@@ -93,6 +93,8 @@ def test_a_verdict_waits_for_the_wheel_that_ci_uploads(serve, tmp_path):
     fix = service.request(fork.upstream.commit({"lower.c": EXTENSION.replace(".tanh", ".sinh")}))
     waiting = service.wait(fix, "release/1", "inconclusive")
     assert "lower.c" in waiting.reason
+    upload(waiting.candidate, "libdevice.tanh(x) ")  # A stale build.
+    service.wait(fix, "release/1", "held", "approved")
     upload(waiting.candidate, "libdevice.sinh(x)")
     assert ("tanh", "accuracy") in new_findings(service.wait(fix, "release/1", "rejected").verdict)
 

@@ -44,9 +44,12 @@ def upload_wheel(
     )
     with TemporaryDirectory(dir=upload.file.parent, prefix=".") as folder:
         Path(shutil.copyfile(file, Path(folder, "wheel"))).replace(upload.file)
-    session.execute(delete(Upload).filter_by(project=project.name, commit=sha))
+    earlier = delete(Upload).filter_by(project=project.name, commit=sha).returning(Upload.content)
+    replaced = set(session.scalars(earlier)) - {upload.content}
     session.add(upload)
     session.flush()
+    for content in replaced:
+        changes.wheel_replaced(session, content)
     changes.wheel_uploaded(session, project.name)
     _delete_unused(session, upload.file.parent)
     return upload
