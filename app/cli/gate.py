@@ -83,7 +83,10 @@ def _pinned_down(commit: str) -> str:
 
 def _wait(service: _Service, verdict: dict[str, Any]) -> dict[str, Any]:
     said = None
-    while verdict["status"] == "pending" and service.seconds_left:
+    # A superseded verdict that has no successor will never be finished.
+    while (
+        verdict["status"] == "pending" and verdict["stage"] != "superseded" and service.seconds_left
+    ):
         if said != (said := f"{verdict['stage']} {verdict['url']} {verdict['explanation']}"):
             typer.echo(said.strip(), err=True)
         wait = {"wait": min(_LONGEST_POLL, int(service.seconds_left) + 1)}

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from hashlib import sha256
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,7 +18,7 @@ import pytest
 import yaml
 
 from app.backports.models import Verdict
-from app.db import transaction
+from app.db import now, transaction
 from tests.fixtures.repos import numbered
 from tests.fixtures.servers import eventually, missing
 from tests.fixtures.service import Fork, Service
@@ -108,6 +109,16 @@ def test_waiting_follows_the_branch_when_it_moves(ci, gate):
         ci.report(commit, "success")
     assert waiting.result().returncode == 0
     assert json.loads(waiting.result().stdout)["base"] == tip
+
+
+def test_asking_never_shortens_the_time_for_which_a_commit_is_followed(ci, gate):
+    commit, later = ci.change("followed"), now() + timedelta(days=9)
+    verdict_id = json.loads(gate(commit, "--json").stdout)["id"]
+    with transaction() as session:
+        session.get(Verdict, verdict_id).follow_until = later
+    gate(commit)
+    with transaction() as session:
+        assert session.get(Verdict, verdict_id).follow_until == later
 
 
 def test_a_report_is_not_green_on_evidence_that_the_policy_refuses(ci, gate, tmp_path):

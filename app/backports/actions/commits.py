@@ -42,7 +42,7 @@ def ask_verdict(
         raise InputError(f"{head.sha[:12]} is a root commit, so there is no base to judge it by.")
     base = head.parents[0] if has_landed else onto.tip
     verdict = verdicts.ensure(session, onto, head.sha, base)
-    verdict.follow_until = now() + timedelta(days=1)
+    verdict.follow_until = max(verdict.follow_until or now(), now() + timedelta(days=1))
     verdict.asked_by, verdict.allowed = actor, verdict.allowed or allowed
     tracking.nudge(session, configured.name)
     return verdict
