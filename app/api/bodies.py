@@ -73,6 +73,8 @@ class Waiver(Model):
     kind: Kind | None = None
     branches: list[Name] = Field([], max_length=200)
     """More branches on which the waiver covers this fix."""
+    commit: Hash | None = None
+    """The candidate that you looked at."""
 
 
 class Override(Model):

@@ -46,6 +46,8 @@ def test_new_findings_reject_until_each_is_waived_on_that_branch(start, library)
         service.act(actions.override, rejected, "Ship it")
     with pytest.raises(ConflictError, match="nothing to waive"):
         service.act(actions.waive, rejected, "Typo", lowering="sm_90/tanh")
+    with pytest.raises(ConflictError, match="The candidate is now"):
+        service.act(actions.waive, rejected, "Seen before a push", commit="0123456")
 
     service.act(actions.waive, rejected, "Inputs are clamped", kind="nan", branches=["1.0"])
     assert service.backport(fix, NEW).reason == "New findings: zero_sign in tanh (fp32, gfx942)."

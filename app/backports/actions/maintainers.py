@@ -59,12 +59,13 @@ def waive(
     lowering: str = "",
     kind: str | None = None,
     branches: Sequence[str] = (),
+    commit: str | None = None,
 ) -> list[Waiver]:
     """Accept each blocking finding that matches, at its present size."""
     reason = _required(reason)
     journal.lock(session)
     backport = _backport_of(session, subject)
-    verdict = _verdict_of(subject) if isinstance(subject, Backport) else subject
+    verdict = _verdict_of(subject, commit)
     selector = f"{lowering.strip()}/{kind or ''}"
     breaches = [
         breach
