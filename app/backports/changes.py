@@ -33,7 +33,10 @@ def branch_moved(session: Session, branch: Branch, old_tip: str | None) -> None:
     if old_tip and not contains(repo, branch.tip, old_tip):
         _recheck_landed(session, repo, branch)
         old_tip = None  # What was true of it tells nothing about the new tip.
-    moved = _where(session, Backport.branch == branch)
+    # The one that has just landed must not wait for all the others to be picked again.
+    moved = sorted(
+        _where(session, Backport.branch == branch), key=lambda each: each.candidate != branch.tip
+    )
     restart(session, moved, f"{branch.name} moved to {branch.tip[:12]}.")
     _ask_again(session, repo, branch)
     if not old_tip or not _was_gated(session, repo, branch, old_tip):
