@@ -27,6 +27,14 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// Where the branches do not all fit, the newest matter most.
+const showNewestBranches = () => {
+  const box = document.querySelector(".scroller:has(.matrix)");
+  if (box) box.scrollLeft = box.scrollWidth;
+};
+document.addEventListener("DOMContentLoaded", showNewestBranches);
+document.addEventListener("htmx:afterSwap", (event) => isPoll(event) || showNewestBranches());
+
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (isPoll(event) && document.hidden) event.preventDefault();
 });
