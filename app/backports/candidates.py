@@ -1,11 +1,9 @@
 """Makes a backport's candidate, from its fix or from what a person pushed. Git only."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from app.backports.findings import describe
 from app.backports.models import Backport, Origin
 from app.backports.states import State
 from app.db import storable
@@ -13,12 +11,13 @@ from app.git.edits import format_commit
 from app.git.merge import Merger
 from app.git.objects import Commit, Signature
 from app.git.patches import conflict_markers
-from app.git.pick import manual_commands, pick
+from app.git.pick import pick
 from app.git.repository import Repository
 from app.git.results import Outcome, Pick
 from app.operations.limits import MAX_DIFF_BYTES, MIB
 from kernels.cache import digest
 from kernels.errors import InputError
+from kernels.wording import some
 
 # What differs between two copies of one patch: blob hashes, and line numbers.
 _PLACE = re.compile(rb"^(?:index \w+\.\.\w+|@@ -[\d,]+ \+[\d,]+ @@)", re.MULTILINE)
@@ -64,7 +63,7 @@ def from_fix(repo: Repository, backport: Backport, base: str, siblings: Sequence
 def from_person(repo: Repository, head: str, base: str) -> Candidate:
     commit, conflicts = brought_up_to(repo, head, base)
     if conflicts:
-        reason = f"What was pushed conflicts with the branch in {describe(conflicts)}. Rebase it."
+        reason = f"What was pushed conflicts with the branch in {some(conflicts)}. Rebase it."
         return Candidate(State.CONFLICT, reason, head, "person")
     if not repo.changes(base, commit):
         return Candidate(State.PRESENT, "The branch has all that was pushed to the head branch.")
@@ -86,28 +85,6 @@ def brought_up_to(repo: Repository, head: str, base: str) -> tuple[str, list[str
     return _write(repo, merged.tree, [head, base], committer, message), []
 
 
-def resolving_commands(backport: Backport) -> list[str]:
-    """How a person resolves a conflict in a clone whose `origin` is the fork."""
-    commits = [*backport.prerequisites, *backport.fix.commits]
-    head = backport.head_branch
-    lease = f"--force-with-lease={head}:{backport.pushed_head or ''}"
-    *picking, finishing = manual_commands(commits, f"origin/{backport.branch.name}", head)
-    return [
-        "git fetch --all",
-        *picking,
-        f"{finishing} &&",
-        shlex.join(["git", "push", lease, "origin", head]),
-    ]
-
-
-def merging_commands(backport: Backport) -> list[str]:
-    """Git refuses this push once the branch has moved on from the base that was gated."""
-    return [
-        shlex.join(["git", "fetch", "origin", backport.head_branch]),
-        shlex.join(["git", "push", "origin", f"{backport.candidate}:{backport.branch.name}"]),
-    ]
-
-
 def _checked(
     repo: Repository, base: str, commit: str, origin: Origin, picked: Pick | None
 ) -> Candidate:
@@ -115,17 +92,17 @@ def _checked(
     if len(diff) > MAX_DIFF_BYTES:
         raise InputError(f"The diff is over the limit of {MAX_DIFF_BYTES // MIB} MiB.")
     if markers := conflict_markers(repo, base, commit):
-        reason = f"Conflict markers are left in {describe(markers)}. Push a commit without them."
+        reason = f"Conflict markers are left in {some(markers)}. Push a commit without them."
         return Candidate(State.CONFLICT, reason, commit, origin, pick=picked)
     patch = digest(_PLACE.sub(b"", diff).decode("latin-1"))
     return Candidate(State.COMPILING, "", commit, origin, patch, picked)
 
 
 def _explain(picked: Pick) -> str:
-    paths = describe(f"{each.path} ({each.kind})" for each in picked.conflicts if not each.methods)
+    paths = some(f"{each.path} ({each.kind})" for each in picked.conflicts if not each.methods)
     reason = f"It conflicts in {paths}. Push a resolution to the head branch"
     if picked.prerequisites:
-        earlier = describe(commit[:12] for commit in picked.prerequisites)
+        earlier = some(commit[:12] for commit in picked.prerequisites)
         return f"{reason}, or retry with the prerequisites that make it clean: {earlier}."
     return f"{reason}."
 

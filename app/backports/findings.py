@@ -8,6 +8,7 @@ from app.backports.models import Stage, Waiver
 from app.config.policy import Policy
 from kernels.report import Finding, Kind, LoweringReport, Report
 from kernels.report import Verdict as Outcome
+from kernels.wording import some
 
 KINDS: tuple[str, ...] = get_args(Kind)
 _TIMING_NOISE = 1.03
@@ -54,17 +55,8 @@ def of_named_kind(selector: str, finding: Finding) -> bool:
     return not kinds or finding.kind in kinds
 
 
-def describe(texts: Iterable[str], most: int = 4) -> str:
-    unique = list(dict.fromkeys(texts))
-    return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if unique[most:] else "")
-
-
-def label(lowering: LoweringReport) -> str:
-    return f"{lowering.op} ({lowering.dtype}, {lowering.target})"
-
-
 def describe_breaches(breaches: Iterable[Breach]) -> str:
-    return describe(f"{finding.kind} in {label(lowering)}" for lowering, finding in breaches)
+    return some(f"{finding.kind} in {lowering.label}" for lowering, finding in breaches)
 
 
 def covers(waiver: Waiver, breach: Breach) -> bool:
@@ -105,9 +97,9 @@ def traded_slowdowns(judged: Judged) -> list[Breach]:
 def gaps(report: Report, policy: Policy) -> list[str]:
     """What the run did not prove, and what it proved on weaker evidence than the policy asks."""
     swept = [each for each in report.lowerings if each.evidence in ("native", "emulated")]
-    emulated = describe(label(each) for each in swept if each.evidence == "emulated")
-    sampled = describe(
-        label(each) for each in swept if each.enumerable and each.coverage != "exhaustive"
+    emulated = some(each.label for each in swept if each.evidence == "emulated")
+    sampled = some(
+        each.label for each in swept if each.enumerable and each.coverage != "exhaustive"
     )
     if emulated and policy.evidence == "native":
         return [

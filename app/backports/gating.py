@@ -22,6 +22,7 @@ from kernels.cache import digest
 from kernels.errors import UnavailableError
 from kernels.report import Report
 from kernels.report import Verdict as Outcome
+from kernels.wording import some
 from workers.jobs import CompileJob
 from workers.logs import log_context
 
@@ -88,10 +89,10 @@ def _examine(project: Project, base: str, prepared: _Prepared) -> bool:
     candidate, conflicts = candidates.brought_up_to(repo, prepared.candidate, base)
     prepared.candidate = candidate
     if conflicts:
-        paths = findings.describe(conflicts)
+        paths = some(conflicts)
         prepared.result = "fail", f"It conflicts with the branch in {paths}. Rebase it."
     elif markers := conflict_markers(repo, base, candidate):
-        prepared.result = "fail", f"Conflict markers are left in {findings.describe(markers)}."
+        prepared.result = "fail", f"Conflict markers are left in {some(markers)}."
     else:
         prepared.edits = edited_lowering_code(project, base, candidate)
         prepared.pin_problems = pin_problems(project, base, candidate)

@@ -10,6 +10,7 @@ from app.backports.models import CheckState, Origin
 from app.backports.states import State
 from app.config.policy import Policy
 from kernels.report import LoweringReport, Report
+from kernels.wording import some
 
 Check = CheckState | Literal["overridden"]
 
@@ -98,7 +99,7 @@ def _approval(facts: Facts, standings: Sequence[Standing]) -> Decision:
         return Decision(State.PUSHING, "", overridden=overridden)
     reasons = [each.summary for each in standings]
     if facts.approvals:
-        reasons.append(f"Approved by {findings.describe(each.actor for each in facts.approvals)}.")
+        reasons.append(f"Approved by {some(each.actor for each in facts.approvals)}.")
     wanted = facts.policy.auto_merge and not facts.policy.report_only
     vouched = bool(facts.checks or facts.approvals)
     if wanted and not vouched:
@@ -137,7 +138,7 @@ def _holds(facts: Facts) -> Iterator[tuple[str, str]]:
         yield "pins", " ".join(facts.pin_problems)
     for judged in facts.verdicts:
         lowerings = judged.report.lowerings if judged.report else ()
-        if lost := findings.describe(findings.label(x) for x in lowerings if x.rounding_lost):
+        if lost := some(x.label for x in lowerings if x.rounding_lost):
             hold = f"rounding {judged.follower}".strip()
             yield hold, f"A trade-off: {lost} stays in budget but is no longer correctly rounded."
     reports = [judged.report for judged in facts.verdicts if judged.report]
@@ -151,7 +152,7 @@ def _unfixed(facts: Facts, lowerings: Sequence[LoweringReport]) -> Iterator[tupl
     if facts.edits and lowerings and not any(each.changed for each in lowerings):
         yield (
             "no effect",
-            f"It edits {findings.describe(facts.edits)} and has no effect: no lowering changes. "
+            f"It edits {some(facts.edits)} and has no effect: no lowering changes. "
             "Look for a version guard that is false on this branch.",
         )
     for selector in facts.repairs:

@@ -32,9 +32,10 @@ def wants_push(backport: Backport) -> bool:
 def push(seen: Backport) -> None:
     """The lease keeps it from overwriting what a person pushed since the last fetch."""
     mirror = mirror_of(project_of(seen.branch))
-    head = seen.candidate
+    assert seen.candidate
+    head: str | None = seen.candidate
     try:
-        mirror.push(head, seen.head_branch, expected=seen.pushed_head)
+        mirror.push(seen.candidate, seen.head_branch, expected=seen.pushed_head)
     except StaleLeaseError:
         mirror.fetch("fork")
         head = mirror.branches().get(seen.head_branch)
@@ -77,6 +78,7 @@ def merge(seen: Backport) -> None:
 
 
 def _fast_forward(backport: Backport) -> str | None:
+    assert backport.candidate
     mirror = mirror_of(project_of(backport.branch))
     try:
         mirror.push(backport.candidate, backport.branch.name, expected=backport.base)

@@ -1,14 +1,10 @@
 """The configuration that applies to a branch, and digests that tell when it changed."""
 
-from importlib.metadata import version
-
 from app.backports.models import Branch
 from app.config.file import config
 from app.config.policy import Policy
 from app.config.project import Project, Rules
-from kernels.cache import digest
-
-_VERSION = version("cherrygate")
+from kernels.cache import digest, source_version
 
 
 def project_of(branch: Branch) -> Project:
@@ -22,12 +18,12 @@ def rules_of(branch: Branch) -> Rules:
 
 
 def contracts_of(branch: Branch) -> str:
-    """Everything but commits that a verdict depends on. The catalogue comes with our version."""
+    """Everything but commits that a verdict depends on. The catalogue is part of our code."""
     rules, projects = rules_of(branch), config().projects
     pins = projects[branch.project].pins if branch.project in projects else ()
     sources = [branch.project, *(pin.project for pin in pins if pin.project)]
     return digest(
-        _VERSION,
+        source_version(),
         rules.lowerings and rules.lowerings.model_dump(mode="json", exclude={"audit"}),
         rules.policy.evidence,
         rules.policy.coverage,

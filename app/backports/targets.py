@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from fnmatch import fnmatchcase
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.backports.mirrors import mirror_of
 from app.backports.models import Branch
+from app.backports.naming import meant_by
 from app.config.project import Project
 from app.db import reading
 from app.tracking import refresh
@@ -27,17 +27,15 @@ def find(project: Project, names: Sequence[str]) -> list[int]:
 
 
 def matching(session: Session, project: str, names: Sequence[str]) -> list[Branch]:
-    """No names mean all. `2.9` will do for `release/2.9` if no other branch ends that way."""
+    """No names mean all."""
     rows = select(Branch).filter_by(project=project, active=True)
     branches = list(session.scalars(rows.order_by(Branch.rank, Branch.name)))
     if not branches:
         raise InputError(f"No branch of {project} matches `branches` in the configuration.")
-    chosen: set[Branch] = set()
+    chosen: set[str] = set()
     for name in (name.strip().removeprefix("refs/heads/") for name in names):
-        found = [each for each in branches if fnmatchcase(each.name, name)]
-        endings = [each for each in branches if each.name.endswith(f"/{name}")]
-        if not found and len(endings) != 1:
+        if not (found := meant_by(name, [each.name for each in branches])):
             known = ", ".join(each.name for each in branches[-12:])
             raise InputError(f"{project} has no release branch {name!r}. The newest are: {known}.")
-        chosen.update(found or endings)
-    return [each for each in branches if each in chosen or not names]
+        chosen.update(found)
+    return [each for each in branches if each.name in chosen or not names]

@@ -112,15 +112,15 @@ class Mirror:
         [head] = self.repo.objects([_UPSTREAM_HEAD])
         return head.sha if head else None
 
-    def push(self, commit: str | None, branch: str, *, expected: str | None) -> None:
-        """Set the fork's `branch` to `commit`, or delete it, provided that it is at `expected`
+    def push(self, commit: str, branch: str, *, expected: str | None) -> None:
+        """Set the fork's `branch` to `commit`, provided that it is at `expected`
         (None: that it does not exist). Repeating a push that worked does no harm."""
         ref = f"refs/heads/{branch}"
         if not self._is_ref_name(ref):
             raise InputError(f"{branch!r} is not a valid branch name.")
         command = ("push", "--porcelain", f"--force-with-lease={ref}:{expected or ''}")
         try:
-            self._transfer("fork", command, (f"{commit or ''}:{ref}",))
+            self._transfer("fork", command, (f"{commit}:{ref}",))
         except GitError as error:
             raise _push_error(error) from None
         with self._lock:

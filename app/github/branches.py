@@ -1,12 +1,12 @@
 """Release branches as people name them in labels and comments."""
 
 from collections.abc import Collection, Iterable
-from fnmatch import fnmatchcase
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.backports.models import Branch
+from app.backports.naming import meant_by
 
 
 def release_tips(session: Session, project: str) -> dict[str, str]:
@@ -15,10 +15,7 @@ def release_tips(session: Session, project: str) -> dict[str, str]:
 
 
 def full_names(asked: Iterable[str], branches: Collection[str]) -> list[str]:
-    """A pattern stands for its matches, and `2.8` for the one branch that ends in `/2.8`."""
-    names = []
-    for name in asked:
-        endings = [branch for branch in branches if branch.endswith(f"/{name}")]
-        matches = [branch for branch in branches if fnmatchcase(branch, name)]
-        names += matches or (endings if len(endings) == 1 else [name])
-    return list(dict.fromkeys(names))
+    """A name that means no branch is kept, for the answer to complain of."""
+    return list(
+        dict.fromkeys(full for name in asked for full in meant_by(name, branches) or [name])
+    )

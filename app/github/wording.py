@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from string import Template
 
-from app.backports.candidates import resolving_commands
+from app.backports.instructions import resolving_commands
 from app.backports.mirrors import mirror_of
 from app.backports.models import Backport, Fix
 from app.backports.states import State

@@ -5,7 +5,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, joinedload
 
 from app.backports import facts
-from app.backports.candidates import merging_commands, resolving_commands
+from app.backports.instructions import merging_commands, resolving_commands
 from app.backports.mirrors import mirror_of
 from app.backports.models import Backport, Branch, Event, Verdict
 from app.backports.rules import project_of

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from app.backports import actions
-from app.backports.candidates import resolving_commands
+from app.backports.instructions import resolving_commands
 from app.errors import ConflictError
 from tests.fixtures.repos import numbered
 

@@ -68,8 +68,7 @@ def test_a_push_never_overwrites_what_it_did_not_expect(mirror, fork):
     for expected in (None, fix):
         with pytest.raises(StaleLeaseError):
             mirror.push(start, "backport/x", expected=expected)
-    mirror.push(None, "backport/x", expected=theirs)
-    assert "backport/x" not in [*fork.repo.branches(), *mirror.branches()]
+    assert fork.repo.sha("backport/x") == theirs
 
 
 def test_a_refused_push_gives_the_remotes_reason(mirror, fork):

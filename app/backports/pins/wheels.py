@@ -19,6 +19,7 @@ from app.git.repository import UnknownRevisionError
 from app.jobs.store import artifact_store
 from kernels.cache import digest
 from kernels.errors import InputError, UnavailableError
+from kernels.wording import some
 from workers.toolchains.recipe import Build, Edit, Overlay, Recipe, Wheel
 
 _UPLOADS_COMPARED = 20
@@ -45,7 +46,8 @@ class Wheels:
         if self._toolchain.build.command:
             return self._built(commit)
         nearest = min((self._obstacles(changes) for changes, _ in options), key=len, default=[])
-        cause = f" It differs from the nearest one in {_some(nearest)}." if nearest else ""
+        differences = f"{some(nearest or ())}, which only a build can take in"
+        cause = f" It differs from the nearest one in {differences}." if nearest else ""
         raise UnavailableError(
             f"There is no wheel of {self._project.name} for {commit[:12]}.{cause} "
             "Have CI upload that commit's wheel, or set `toolchain.build`."
@@ -156,8 +158,3 @@ def _offer(upload: Upload) -> Recipe:
         (artifact_store().folder / upload.content).hardlink_to(upload.file)
     upload.file.touch()
     return Recipe(wheels=(Wheel(filename=upload.filename, content=upload.content),))
-
-
-def _some(paths: list[str]) -> str:
-    rest = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
-    return f"{', '.join(paths[:3])}{rest}, which only a build can take in"
