@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test bench bench-gpu lint lock
 
 install: $(READY)
 
@@ -19,6 +19,18 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
+
+# With REPLAY=FILE CLONES=FOLDER it also replays real history. See docs/benchmarks.md.
+bench: $(READY)
+	$(BIN)/python -m benchmarks.catalogue triton==3.6.0 gfx942
+	for name in request inductor_pick dashboard webhooks builders memory; do \
+		$(BIN)/python -m benchmarks.$$name || exit; done
+	$(if $(REPLAY),$(BIN)/python -m benchmarks.replay $(REPLAY) $(CLONES))
+
+bench-gpu: $(READY)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -e '.[gpu]' torch
+	$(BIN)/python -m benchmarks.sweep
+	$(BIN)/python -m benchmarks.catalogue $(BIN)/python sm_90 gfx942
 
 lint: $(READY)
 	$(BIN)/ruff check .

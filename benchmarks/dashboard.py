@@ -4,6 +4,7 @@ No task runs. Requests go over loopback, and the client's own time is in the fig
 """
 
 import argparse
+import gc
 import statistics
 import tempfile
 import time
@@ -75,6 +76,7 @@ def main() -> None:
         crowd.populate(options.fixes, options.branches)
         print(f"{options.fixes:,} fixes on {options.branches} branches, {engine().dialect.name}")
         with crowd.client(service) as client:
+            gc.freeze()  # As `cherrygate serve` does once it has started.
             measure(client, options.fixes, options.repeats)
 
 

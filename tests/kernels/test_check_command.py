@@ -94,6 +94,13 @@ def test_round_arrives_on_amd(check):
     }
 
 
+@pytest.mark.slow
+def test_rint_arrives_on_amd(check):
+    scope = ("--target", "gfx942", "--op", "libdevice.rint", "--dtype", "fp32")
+    report = check("triton==3.7.0", "--baseline", "triton==3.6.0", *scope, status=0)
+    assert list(findings(report)) == [("libdevice.rint", "compile", "fixed")]
+
+
 def test_approx_tanh_has_the_nan_on_amd_except_in_fp64(check):
     report = check("triton==3.5.1", "--target", "gfx942", "--op", "approx_tanh", status=1)
     kinds = {(each["dtype"], f["kind"]) for each in report["lowerings"] for f in each["findings"]}
