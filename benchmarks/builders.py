@@ -13,6 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from sqlalchemy import text
+
+from app.db import connect
 from kernels.cache import cache_dir
 from tests.fixtures.repos import Repo
 from tests.fixtures.servers import Postgres, Redis, eventually
@@ -57,8 +60,12 @@ def run_batch(fleet, fork, name, size):
     start = time.perf_counter()
     for fix in fixes:
         fleet.request(fix)
-    backports = fleet.settled()
-    assert all(each["state"] == "approved" for each in backports), backports
+    # Polling the API instead would take from the builders a share of the cores.
+    unfinished = text("SELECT id FROM backports WHERE state != 'approved'")
+    database = connect(fleet.database)
+    with database.execution_options(isolation_level="AUTOCOMMIT").connect() as reader:
+        eventually(lambda: not reader.execute(unfinished).all(), 300, pause=0.1)
+    database.dispose()
     return time.perf_counter() - start
 
 

@@ -3,6 +3,7 @@
     python -m benchmarks.memory [BACKPORTS]
 
 The project has ten release branches and no lowerings, which are compiled in other processes.
+After each batch its backports are closed and their head branches deleted, as on a real fork.
 """
 
 import argparse
@@ -22,10 +23,13 @@ def run_batch(service, fork, first):
     numbers = range(first, first + FIXES_AT_ONCE)
     for fix in [fork.upstream.commit({f"{n // 100}/{n}": "New.\n"}, f"Fix {n}") for n in numbers]:
         service.request(fix)
-    wanted = numbers.stop * len(BRANCHES)
-    approved = "SELECT count(*) FROM backports WHERE state = 'approved'"
-    eventually(lambda: service.rows(approved) == [(wanted,)], 600, pause=0.2)
-    return wanted
+    approved = "SELECT id, head_branch FROM backports WHERE state = 'approved'"
+    eventually(lambda: len(service.rows(approved)) == FIXES_AT_ONCE * len(BRANCHES), 600, pause=0.2)
+    rows = service.rows(approved)
+    for number, _ in rows:
+        service.api.post(f"/api/v1/backports/{number}/cancel", json={}).raise_for_status()
+    fork.repo.git("branch", "--delete", "--force", *(head for _, head in rows))
+    return numbers.stop * len(BRANCHES)
 
 
 def main():
