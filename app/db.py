@@ -33,13 +33,16 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def in_utc(time: datetime) -> datetime:
+    """SQLite keeps a time without its zone, and PostgreSQL gives it in the session's."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
 def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
 class UtcDateTime(TypeDecorator[datetime]):
-    """An aware time. SQLite would hand back a naive one."""
-
     impl = DateTime(timezone=True)
     cache_ok = True
 
@@ -47,7 +50,7 @@ class UtcDateTime(TypeDecorator[datetime]):
         return value and value.astimezone(UTC)
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+        return value and in_utc(value)
 
 
 class AnyText(TypeDecorator[str]):

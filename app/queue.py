@@ -2,7 +2,6 @@
 
 import inspect
 import logging
-import os
 import pkgutil
 import threading
 from collections.abc import Callable, Iterator
@@ -94,8 +93,7 @@ def _drop_outbox(session: Session, transaction: SessionTransaction) -> None:
 
 
 def _sender() -> Celery:
-    # Reading all of the settings would cost more than the message does.
-    return _celery_for(os.environ.get("CHERRYGATE_BROKER_URL"))
+    return _celery_for(FleetSettings.read().broker_url)
 
 
 def _run(function: Task, *arguments: object) -> None:

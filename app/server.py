@@ -27,7 +27,6 @@ def running(host: str, port: int) -> Iterator[str]:
         address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
         if not os.environ.get("CHERRYGATE_PUBLIC_URL"):
             os.environ["CHERRYGATE_PUBLIC_URL"] = address
-            settings.cache_clear()
         migrate()
         with background(), _answering(listener):
             yield settings().public_url

@@ -1,20 +1,14 @@
 """Where this installation keeps its state, from CHERRYGATE_* variables."""
 
-from functools import cache
 from pathlib import Path
 
 import platformdirs
-from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, field_validator
 
-from kernels.errors import InputError
+from workers.variables import FromEnvironment
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="CHERRYGATE_", env_ignore_empty=True, frozen=True, validate_default=True
-    )
-
+class Settings(FromEnvironment):
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("cherrygate"))
     config: Path = Path("cherrygate.toml")
     database_url: str | None = Field(None, repr=False)
@@ -42,11 +36,4 @@ class Settings(BaseSettings):
         return folder
 
 
-@cache
-def settings() -> Settings:
-    try:
-        return Settings()
-    except ValidationError as error:
-        first = error.errors()[0]
-        name, problem = str(first["loc"][0]).upper(), first["msg"].removeprefix("Value error, ")
-        raise InputError(f"Correct the variable CHERRYGATE_{name}: {problem}.") from error
+settings = Settings.read

@@ -1,21 +1,13 @@
 """What the service and its workers must agree on, read from the environment."""
 
 from pathlib import Path
-from typing import Self
 
-from pydantic import Field, PositiveFloat, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, PositiveFloat, SecretStr
 
-from kernels.errors import InputError
+from workers.variables import FromEnvironment
 
 
-class FleetSettings(BaseSettings):
-    """Read again at each use, so that nothing depends on the moment of import."""
-
-    model_config = SettingsConfigDict(
-        env_prefix="CHERRYGATE_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
-    )
-
+class FleetSettings(FromEnvironment):
     broker_url: str | None = Field(None, pattern="^rediss?://", repr=False)
     """Redis. Without it the queue and a worker run inside the service."""
     worker_token: SecretStr | None = Field(None, min_length=16)
@@ -38,12 +30,3 @@ class FleetSettings(BaseSettings):
     def report_health(self) -> None:
         if self.health_file:
             self.health_file.touch()
-
-    @classmethod
-    def read(cls) -> Self:
-        try:
-            return cls()
-        except ValidationError as error:
-            first = error.errors()[0]
-            name = f"CHERRYGATE_{first['loc'][0]}".upper()
-            raise InputError(f"Correct the variable {name}: {first['msg']}.") from None

@@ -5,15 +5,14 @@ from typing import Annotated
 from pydantic import Field, HttpUrl, StringConstraints
 
 from app.backports.models import CheckState
+from app.git.objects import HASH
 from app.operations.limits import MAX_COMMITS
 from app.queries.reading import Id, Line
 from kernels.model import Model
 from kernels.report import Kind
 
 Name = Annotated[Line, Field(min_length=1)]
-Hash = Annotated[
-    str, StringConstraints(strip_whitespace=True, to_lower=True, pattern="^[0-9a-fA-F]{7,64}$")
-]
+Hash = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=f"^{HASH}$")]
 Remark = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=10_000, pattern=r"^[^\x00]*$")
 ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from app.backports.models import Backport, Origin
 from app.backports.states import State
 from app.db import storable
-from app.git.edits import format_commit
+from app.git.edits import write_commit
 from app.git.merge import Merger
 from app.git.objects import Commit, Signature
 from app.git.patches import conflict_markers
@@ -56,7 +56,7 @@ def from_fix(repo: Repository, backport: Backport, base: str, siblings: Sequence
         return _checked(repo, base, picked.commit, origin, picked)
     # An empty commit lets a draft be opened, and puts no markers into the branch's history.
     message = f"Make room for the resolution of {commits[-1][:12]}\n"
-    draft = _write(repo, tip.tree, [base], committer, message)
+    draft = write_commit(repo, tip.tree, [base], committer, committer, message)
     return Candidate(State.CONFLICT, _explain(picked), draft, "conflict", pick=picked)
 
 
@@ -72,7 +72,7 @@ def from_person(repo: Repository, head: str, base: str) -> Candidate:
 
 def brought_up_to(repo: Repository, head: str, base: str) -> tuple[str, list[str]]:
     """A commit that holds both, or else `head` and the paths that conflict."""
-    common = repo.run("merge-base", head, base, ok=(0, 1)).decode().strip() or None
+    common = repo.merge_base(head, base)
     if common == base:
         return head, []
     ours, theirs = repo.commits([base, head])
@@ -82,7 +82,7 @@ def brought_up_to(repo: Repository, head: str, base: str) -> tuple[str, list[str
         return head, [conflict.path for conflict in merged.conflicts]
     committer = _committer(theirs.committer.time, ours)
     message = f"Merge the release branch at {base[:12]}\n"
-    return _write(repo, merged.tree, [head, base], committer, message), []
+    return write_commit(repo, merged.tree, [head, base], committer, committer, message), []
 
 
 def _checked(
@@ -110,8 +110,3 @@ def _explain(picked: Pick) -> str:
 def _committer(time: int, parent: Commit) -> Signature:
     """It does not read the clock, so that doing the same again gives the same hash."""
     return Signature("cherrygate", "cherrygate@localhost", max(time, parent.committer.time))
-
-
-def _write(repo: Repository, tree: str, parents: list[str], by: Signature, message: str) -> str:
-    data = format_commit(tree, parents, by, by, message)
-    return repo.text("hash-object", "-w", "-t", "commit", "--stdin", stdin=data)

@@ -1,67 +1,19 @@
-"""What follows when the world changes: branches move, people push, fixes land or are reverted."""
+"""What follows for a backport when a person pushes to it, or its fix lands or is reverted."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import ColumnElement, Text, cast, select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from app.backports import decisions, journal, verdicts
-from app.backports.mirrors import contains, mirror_of
-from app.backports.models import Backport, Branch, Fix, Verdict
-from app.backports.rules import digest_of, project_of, rules_of
-from app.backports.states import GATED, ON_BRANCH, OPEN, State, Trigger, allows
+from app.backports import decisions, journal
+from app.backports.mirrors import mirror_of
+from app.backports.models import Backport, Branch, Fix
+from app.backports.rules import project_of
+from app.backports.states import OPEN, State, Trigger, allows
 from app.config.file import config
 from app.config.project import Project
-from app.db import now
-from app.git.repository import Repository
 from app.github import outbox
 from app.queue import send_after_commit
-
-_GONE = "Its branch is deleted, or no longer in the configuration."
-
-
-def branch_moved(session: Session, branch: Branch, old_tip: str | None) -> None:
-    """For a branch that is new, has another tip, or is no longer active."""
-    journal.lock(session)
-    restart(session, _where(session, Backport.followers.any(branch=branch)), "A follower moved.")
-    if not branch.active:
-        for backport in _where(session, Backport.branch == branch):
-            journal.move(session, backport, Trigger.CANCEL, _GONE)
-        return
-    project = project_of(branch)
-    repo = mirror_of(project).repo
-    if old_tip and not contains(repo, branch.tip, old_tip):
-        _recheck_landed(session, repo, branch)
-        old_tip = None  # What was true of it tells nothing about the new tip.
-    # The one that has just landed must not wait for all the others to be picked again.
-    moved = sorted(
-        _where(session, Backport.branch == branch), key=lambda each: each.candidate != branch.tip
-    )
-    restart(session, moved, f"{branch.name} moved to {branch.tip[:12]}.")
-    _ask_again(session, repo, branch)
-    if not old_tip or not _was_gated(session, repo, branch, old_tip):
-        _audit(session, branch)
-    _find_new_followers(session, repo, project, branch.tip, old_tip)
-    follow_pins(session, project.name)
-    branch.rules = branch.rules or digest_of(branch)
-
-
-def rules_changed(session: Session, branch: Branch) -> None:
-    journal.lock(session)
-    if branch.project not in config().projects:
-        branch.active = False
-        branch_moved(session, branch, branch.tip)
-        return
-    branch.rules = digest_of(branch)
-    tried_here = Backport.followers.any(branch=branch)
-    for backport in _where(session, (Backport.branch == branch) | tried_here, GATED):
-        decisions.decide(session, backport)
-        journal.advance(session, backport)
-    project = project_of(branch)
-    repo = mirror_of(project).repo
-    _ask_again(session, repo, branch)
-    _audit(session, branch)
-    _find_new_followers(session, repo, project, branch.tip, None)
 
 
 def heads_fetched(session: Session, project: Project, heads: Mapping[str, str]) -> None:
@@ -71,7 +23,7 @@ def heads_fetched(session: Session, project: Project, heads: Mapping[str, str]) 
     if moved := [row.id for row in rows if heads.get(row.head_branch) != row.pushed_head]:
         journal.lock(session)
         heads = mirror_of(project).branches()  # One of our own pushes may have come between.
-        for backport in _where(session, Backport.id.in_(moved)):
+        for backport in where(session, Backport.id.in_(moved)):
             head_moved(session, backport, heads.get(backport.head_branch))
 
 
@@ -120,7 +72,7 @@ def reopen(session: Session, actor: str, backport: Backport, reason: str) -> Non
 def unblock(session: Session, needed: Fix) -> None:
     needing = Backport.fix.has(Fix.needs.contains(needed))
     # One that is being picked may be about to record that it is blocked.
-    waiting = _where(session, needing, {State.BLOCKED, State.PICKING})
+    waiting = where(session, needing, {State.BLOCKED, State.PICKING})
     restart(session, waiting, "A fix that it needs landed.")
 
 
@@ -133,47 +85,12 @@ def fix_changed(session: Session, fix: Fix) -> None:
             decisions.decide(session, each)
 
 
-def replace_commits(
-    session: Session, backport: Backport, commits: Sequence[str], description: str
-) -> None:
-    """Give an open pin bump new content."""
-    journal.lock(session)
-    backport.fix.commits, backport.fix.description = list(commits), description
-    if not backport.rejected_by:
-        journal.move(session, backport, Trigger.MOVE, "The pin bump has new content.")
-
-
-def wheel_uploaded(session: Session, project_name: str) -> None:
-    """Run again the verdicts that may have lacked this wheel."""
-    journal.lock(session)
-    users = [project_name] + [
-        name
-        for name, project in config().projects.items()
-        if any(pin.project == project_name for pin in project.pins)
-    ]
-    lacking = select(Verdict).join(Branch).where(Branch.project.in_(users), verdicts.WANTED)
-    for verdict in session.scalars(
-        lacking.where(Verdict.outcome == "inconclusive", Verdict.work.is_(None))
-    ).all():
-        decisions.run_again(session, verdict)
-
-
-def wheel_replaced(session: Session, content: str) -> None:
-    """No verdict that rests on the earlier wheel may stand, now or when it is asked for again."""
-    journal.lock(session)
-    resting = select(Verdict).join(Branch).where(cast(Verdict.work, Text).contains(content))
-    for verdict in session.scalars(resting.where(~verdicts.WANTED)).all():
-        verdicts.supersede(session, verdict)
-    for verdict in session.scalars(resting.where(verdicts.WANTED)).all():
-        decisions.run_again(session, verdict)
-
-
 def follow_pins(session: Session, project_name: str) -> None:
     if any(pin.project for project in config().projects.values() for pin in project.pins):
         send_after_commit(session, "app.backports.tasks.follow_pins", project_name)
 
 
-def _where(
+def where(
     session: Session, condition: ColumnElement[bool], states: Iterable[State] = OPEN
 ) -> Sequence[Backport]:
     rows = select(Backport).where(condition, Backport.state.in_(states))
@@ -185,54 +102,3 @@ def restart(session: Session, backports: Iterable[Backport], reason: str) -> Non
     for backport in backports:
         if backport.state in OPEN - {State.FAILED} and not backport.rejected_by:
             journal.move(session, backport, Trigger.MOVE, reason)
-
-
-def _recheck_landed(session: Session, repo: Repository, branch: Branch) -> None:
-    history = set(repo.text("rev-list", branch.tip, "--").split())
-    open_bump = (Backport.branch == branch) & Backport.fix.has(kind="bump")
-    for backport in _where(session, Backport.branch == branch, ON_BRANCH):
-        lost = (backport.landed or backport.base) not in history
-        # A branch has one open bump, which is rewritten to bring all that its pins lack.
-        if lost and (backport.fix.kind == "pick" or not _where(session, open_bump)):
-            reopen(session, journal.SERVICE, backport, f"{branch.name} was force-pushed.")
-
-
-def _ask_again(session: Session, repo: Repository, branch: Branch) -> None:
-    followed = select(Verdict).filter_by(branch=branch).where(Verdict.follow_until.is_not(None))
-    for old in session.scalars(followed).all():
-        has_landed = contains(repo, branch.tip, old.head)
-        if has_landed and old.stage != "done":
-            continue
-        until, old.follow_until = old.follow_until, None
-        if until and until > now() and not has_landed:
-            new = verdicts.ensure(session, branch, old.head, branch.tip)
-            new.asked_by, new.follow_until = old.asked_by, until
-            new.allowed = new.allowed or old.allowed
-            outbox.verdict_changed(session, new)
-
-
-def _was_gated(session: Session, repo: Repository, branch: Branch, old_tip: str) -> bool:
-    """Whether the tip has the very content of a candidate that passed against the old tip."""
-    passed = select(Verdict.candidate).filter_by(branch=branch, base=old_tip, outcome="pass")
-    tip, *gated = repo.objects(
-        f"{each}^{{tree}}" for each in (branch.tip, *session.scalars(passed))
-    )
-    return tip in gated
-
-
-def _audit(session: Session, branch: Branch) -> None:
-    lowerings = rules_of(branch).lowerings
-    if lowerings and lowerings.audit:
-        verdicts.ensure(session, branch, branch.tip, None).allowed = True
-
-
-def _find_new_followers(
-    session: Session, repo: Repository, project: Project, tip: str, old_tip: str | None
-) -> None:
-    """A pin that moved may now follow a branch whose backports were gated without it."""
-    for pin in project.pins:
-        if pin.project and (
-            not old_tip or repo.entries(old_tip, [pin.path]) != repo.entries(tip, [pin.path])
-        ):
-            gated = _where(session, Backport.branch.has(project=pin.project), GATED)
-            restart(session, gated, f"A pin in {project.name} moved.")

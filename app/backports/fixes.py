@@ -20,7 +20,7 @@ from app.errors import NotFoundError
 from app.git.history.presence import History
 from app.git.history.sequels import fates
 from app.git.mirror import Mirror
-from app.git.objects import Commit
+from app.git.objects import Commit, is_full_hash, is_hash
 from app.git.repository import UnknownRevisionError
 from app.git.sources import read_sources
 from app.github import landed
@@ -37,8 +37,6 @@ from kernels.lowering import Form
 from kernels.plan import ops_of, require_known
 from kernels.scope import Frontend
 from kernels.targets import TARGETS
-
-_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 
 
 @dataclass(frozen=True)
@@ -78,13 +76,12 @@ def find(project: Project, refs: Sequence[str]) -> Named:
 def read_commits(project: Project, revisions: Sequence[str]) -> list[Commit]:
     """A hash that the mirror has costs no fetch. A name always does, since it may have moved."""
     mirror = mirror_of(project)
-    if all(map(_HASH.fullmatch, revisions)):
+    if all(map(is_hash, revisions)):
         with suppress(UnknownRevisionError):
             return _read(mirror, revisions)
     mirror.fetch()
-    for revision in revisions:
-        if len(revision) in (40, 64) and _HASH.fullmatch(revision):
-            mirror.fetch_commit(revision)
+    for revision in filter(is_full_hash, revisions):
+        mirror.fetch_commit(revision)
     try:
         return _read(mirror, revisions)
     except UnknownRevisionError as error:
@@ -95,9 +92,9 @@ def read_commits(project: Project, revisions: Sequence[str]) -> list[Commit]:
 def full_hash(project: Project, text: str) -> str:
     """A full hash need not be in the mirror yet."""
     text = text.strip().lower()
-    if not _HASH.fullmatch(text):
+    if not is_hash(text):
         raise InputError(f"{text!r} is not a commit's hash.")
-    return text if len(text) in (40, 64) else read_commits(project, [text])[0].sha
+    return text if is_full_hash(text) else read_commits(project, [text])[0].sha
 
 
 def have_landed(project: Project, commits: Sequence[str]) -> bool:

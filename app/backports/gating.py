@@ -108,7 +108,7 @@ def _work(project: Project, lowerings: Lowerings, verdict: Verdict, candidate: s
         if lowerings.table and table is None:
             return None
         return CompileJob(
-            recipe=resolve(project, commit, pins).recipe,
+            recipe=resolve(project, commit, pins),
             scope=lowerings.scope,
             table=None if table is None else artifact_store().put(table),
         )

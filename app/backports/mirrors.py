@@ -6,18 +6,12 @@ from pathlib import Path
 from app.config.file import config
 from app.config.project import Project
 from app.git.mirror import Mirror
-from app.git.repository import Repository
 from app.github.client import Client
 from app.settings import settings
 
 
 def mirror_of(project: Project) -> Mirror:
     return _open(settings().folder("mirrors"), project.name, project.fork, project.upstream)
-
-
-def contains(repo: Repository, tip: str, commit: str) -> bool:
-    """False also for a commit that the mirror lacks, as one made after a restore may."""
-    return repo.call("merge-base", "--is-ancestor", commit, tip).returncode == 0
 
 
 @lru_cache(maxsize=64)

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.backports import candidates, changes, decisions, fixes, journal, targets, verdicts
 from app.backports.candidates import Candidate
-from app.backports.mirrors import contains, mirror_of
+from app.backports.mirrors import mirror_of
 from app.backports.models import Backport, Branch, Fix
 from app.backports.pins.followers import followers
 from app.backports.pins.presence import pinned_has
@@ -79,7 +79,7 @@ def _candidate(backport: Backport, base: str) -> Candidate:
     repo = mirror_of(project_of(backport.branch)).repo
     theirs = _pushed_work(repo, backport, base)
     last = theirs or (backport.candidate if backport.patch else None)
-    if last and contains(repo, base, last):
+    if last and repo.contains(base, last):
         return Candidate(State.MERGED, commit=last)
     if unmet := list(unmet_needs(repo, backport, base)):
         return Candidate(State.BLOCKED, f"It needs {'; '.join(unmet)}.")
@@ -101,7 +101,7 @@ def _pushed_work(repo: Repository, backport: Backport, base: str) -> str | None:
     if not head or head in backport.written:
         return None
     # Once it has been merged, only the base that it was gated on shows what it changed.
-    gated = backport.patch and backport.candidate and contains(repo, backport.candidate, head)
+    gated = backport.patch and backport.candidate and repo.contains(backport.candidate, head)
     start = repo.merge_base(head, backport.base if gated and backport.base else base)
     return head if not start or repo.changes(start, head) else None
 
@@ -122,7 +122,7 @@ def unmet_needs(repo: Repository, backport: Backport, base: str) -> Iterator[str
 
 def _is_on(repo: Repository, fix: Fix, branch: Branch, tip: str) -> bool:
     return any(
-        each.state in ON_BRANCH and (not each.landed or contains(repo, tip, each.landed))
+        each.state in ON_BRANCH and (not each.landed or repo.contains(tip, each.landed))
         for each in fix.backports
         if each.branch is branch
     )

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.backports.branches import active_branches, meant_by
 from app.backports.mirrors import mirror_of
 from app.backports.models import Branch
-from app.backports.naming import meant_by
 from app.config.project import Project
 from app.db import reading
 from app.tracking import refresh
@@ -28,8 +27,7 @@ def find(project: Project, names: Sequence[str]) -> list[int]:
 
 def matching(session: Session, project: str, names: Sequence[str]) -> list[Branch]:
     """No names mean all."""
-    rows = select(Branch).filter_by(project=project, active=True)
-    branches = list(session.scalars(rows.order_by(Branch.rank, Branch.name)))
+    branches = active_branches(session, project)
     if not branches:
         raise InputError(f"No branch of {project} matches `branches` in the configuration.")
     chosen: set[str] = set()

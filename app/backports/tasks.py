@@ -7,7 +7,8 @@ from filelock import FileLock
 from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.orm import joinedload
 
-from app.backports import changes, decisions, gating, journal, picking, publishing, verdicts
+from app.backports import decisions, gating, journal, moves, picking, publishing, verdicts
+from app.backports.branches import active_branches
 from app.backports.models import Backport, Branch, Verdict
 from app.backports.pins import bumps
 from app.backports.rules import digest_of, rules_of
@@ -59,9 +60,9 @@ def repair_bumps() -> None:
 def repair() -> None:
     with transaction() as session:
         journal.lock(session)
-        for branch in session.scalars(select(Branch).filter_by(active=True)).all():
+        for branch in active_branches(session, None):
             if branch.rules != digest_of(branch) or branch.project not in config().projects:
-                changes.rules_changed(session, branch)
+                moves.rules_changed(session, branch)
         verdicts.supersede_unwanted(session)
         for verdict in verdicts.provable_now(session):
             decisions.run_again(session, verdict)
@@ -69,7 +70,7 @@ def repair() -> None:
         unfinished = select(Verdict.id).where(Verdict.stage.in_(verdicts.UNFINISHED))
         for verdict_id in session.scalars(unfinished):
             send(judge, verdict_id)
-        branches = session.scalars(select(Branch).filter_by(active=True)).all()
+        branches = active_branches(session, None)
         for backport_id in session.scalars(select(Backport.id).where(_may_have_work(branches))):
             send(advance, backport_id)
 

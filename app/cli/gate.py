@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import httpx
 import typer
 
+from app.git.objects import HASH
 from app.git.repository import Repository
 from kernels.errors import InputError, UnavailableError
 
@@ -76,7 +77,7 @@ def _connect(url: str) -> httpx.Client:
 
 def _pinned_down(commit: str) -> str:
     """A name such as HEAD means something else on the service, so it is resolved here."""
-    if re.fullmatch(r"[0-9a-fA-F]{7,64}|refs/pull/\d+/head", commit):
+    if re.fullmatch(rf"{HASH}|refs/pull/\d+/head", commit):
         return commit
     return Repository(Path.cwd()).resolve(commit)
 

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from app.demo.driver import Request
-from app.git.edits import commit_files, format_commit
+from app.git.edits import commit_files, write_commit
 from app.git.objects import Signature
 from app.git.repository import Repository
 
@@ -37,8 +37,7 @@ def create(folder: Path) -> list[Request]:
     def commit(parent: str, subject: str, files: dict[str, bytes]) -> str:
         return commit_files(upstream, parent, files, subject, committer=author)
 
-    empty = format_commit(upstream.text("mktree"), [], author, author, "Start mathlib\n")
-    tip = upstream.text("hash-object", "-w", "-t", "commit", "--stdin", stdin=empty)
+    tip = write_commit(upstream, upstream.text("mktree"), [], author, author, "Start mathlib\n")
     tip = commit(tip, "Lower tanh and exp", {"README.md": _README, _TABLE: _LOWERINGS})
     releases = {}
     for branch, version in _PINS.items():

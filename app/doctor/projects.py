@@ -41,7 +41,7 @@ def _branches(project: Project) -> Iterator[Note]:
 
 
 def _toolchain(subject: str, project: Project, tip: str) -> Iterator[Note]:
-    recipe = resolve(project, tip).recipe
+    recipe = resolve(project, tip)
     parts = [*recipe.requirements, *(wheel.label for wheel in recipe.wheels)]
     parts += [build.label for build in recipe.builds]
     parts += [f"its own Python files over {overlay.package}" for overlay in recipe.overlays]

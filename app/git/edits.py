@@ -41,9 +41,14 @@ def format_commit(
 
 
 def write_commit(
-    repo: Repository, tree: str, parent: str, author: Signature, committer: Signature, message: str
+    repo: Repository,
+    tree: str,
+    parents: Sequence[str],
+    author: Signature,
+    committer: Signature,
+    message: str,
 ) -> str:
-    data = format_commit(tree, [parent], author, committer, message)
+    data = format_commit(tree, parents, author, committer, message)
     return repo.text("hash-object", "-w", "-t", "commit", "--stdin", stdin=data)
 
 
@@ -66,4 +71,4 @@ def commit_files(
     }
     committer = committer or default_committer(repo)
     tree = write_tree(repo, base.tree, entries)
-    return write_commit(repo, tree, base.sha, committer, committer, message.rstrip() + "\n")
+    return write_commit(repo, tree, [base.sha], committer, committer, message.rstrip() + "\n")

@@ -1,4 +1,4 @@
-"""The messages of the commits that a pick or a revert writes."""
+"""The messages of the commits that a pick writes."""
 
 import re
 from collections.abc import Sequence
@@ -17,10 +17,6 @@ def pick_message(source: Commit, methods: Sequence[str] = ()) -> str:
     added.append(f"(cherry picked from commit {source.sha})")
     gap = "\n" if _ends_in_trailers(message) else "\n\n"
     return (message + gap + "\n".join(added)).lstrip("\n") + "\n"
-
-
-def revert_message(source: Commit) -> str:
-    return f'Revert "{source.subject}"\n\nThis reverts commit {source.sha}.\n'
 
 
 def _ends_in_trailers(message: str) -> bool:

@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from filelock import FileLock
 
+from app.git.objects import is_full_hash
 from app.git.repository import GitError, Repository, UnknownRevisionError
 from kernels.errors import InputError
 
@@ -77,7 +78,7 @@ class Mirror:
     def fetch_commit(self, name: str, *remotes: Remote) -> str:
         """Fetch a full hash, or a full ref name such as `refs/pull/7/head`, from the first of
         `remotes` that has it (by default upstream, then the fork). Return its hash."""
-        if re.fullmatch(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}", name):
+        if is_full_hash(name):
             if self.repo.objects([f"{name}^{{commit}}"]) != [None]:
                 return self.repo.resolve(name)
         elif not name.startswith("refs/") or not self._is_ref_name(name):

@@ -7,6 +7,9 @@ SUBMODULE = "160000"
 SYMLINK = "120000"
 REGULAR = "100644"
 
+HASH = "[0-9a-fA-F]{7,64}"
+"""A pattern for a hash as people write it: in either case, and perhaps abbreviated."""
+
 _HEADER = re.compile(rb"^(\w+) (.*)$", re.MULTILINE)
 _SIGNATURE = re.compile(r"(.*?) ?<(.*)> *(-?\d*) *(\S*)")
 
@@ -58,6 +61,14 @@ class Commit(NamedTuple):
     @property
     def subject(self) -> str:
         return " ".join(self.message.strip().partition("\n\n")[0].split())
+
+
+def is_hash(text: str) -> bool:
+    return bool(re.fullmatch(HASH, text))
+
+
+def is_full_hash(text: str) -> bool:
+    return len(text) in (40, 64) and is_hash(text)
 
 
 def parse_commit(sha: str, data: bytes) -> Commit:

@@ -1,4 +1,4 @@
-"""Cherry-picks and reverts. They write objects, and never a ref, the index or the work tree."""
+"""Cherry-picks. They write objects, and never a ref, the index or the work tree."""
 
 import shlex
 from collections.abc import Callable, Sequence
@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 
 from app.git.edits import default_committer, write_commit
 from app.git.merge import Merge, Merger, Unmerged
-from app.git.messages import pick_message, revert_message
+from app.git.messages import pick_message
 from app.git.objects import Commit, Signature
 from app.git.repository import Repository
 from app.git.results import Conflict, ConflictKind, Outcome, Pick, Step
 from app.git.sources import Source, read_sources
-from kernels.errors import InputError
 
 if TYPE_CHECKING:
     from app.git.conflicts import ConflictHelp
@@ -67,16 +66,6 @@ def pick(
         ]
 
 
-def revert(
-    repo: Repository, commits: Sequence[str], onto: str, *, committer: Signature | None = None
-) -> Pick:
-    """Undo `commits`, the last one first. `present` means that they are undone already."""
-    sources = read_sources(repo, commits)[::-1]
-    with Merger(repo) as merger:
-        series = _Series(merger, repo.commit(onto), committer or default_committer(repo))
-        return series.revert(onto, sources)
-
-
 def manual_commands(
     commits: Sequence[str], onto: str, branch: str, *, mainline: int = 1
 ) -> list[str]:
@@ -120,17 +109,6 @@ class _Series:
         needed = [source for source in sources if source.commit.sha not in present]
         return replace(result, prerequisites=helper().prerequisites(self.base.sha, needed))
 
-    def revert(self, onto: str, sources: Sequence[Source]) -> Pick:
-        for commit, parent in sources:
-            if parent is None:
-                raise InputError(f"{commit.sha[:12]} is a root commit, which cannot be reverted.")
-            merge = self.merger.merge(commit.sha, self.tree, self.merger.repo.commit(parent).tree)
-            if merge.conflicts:
-                self._stop(commit, merge.conflicts)
-                break
-            self._add(commit, merge.tree, self.committer, revert_message(commit))
-        return self._result(onto, sources)
-
     def _resolve(self, helper: "ConflictHelp", source: Source, merge: Merge) -> bool:
         commit = source.commit
         if helper.is_present(source, self.base.sha):
@@ -160,7 +138,7 @@ class _Series:
         if tree == self.tree:
             self.steps.append(Step(source.sha, source.subject, Outcome.PRESENT))
             return
-        self.tip = write_commit(self.merger.repo, tree, self.tip, author, self.committer, message)
+        self.tip = write_commit(self.merger.repo, tree, [self.tip], author, self.committer, message)
         self.tree = tree
         self.steps.append(Step(source.sha, source.subject, outcome, self.tip))
 

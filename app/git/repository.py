@@ -255,10 +255,10 @@ class Repository:
             )
         return changes
 
-    def is_ancestor(self, ancestor: str, descendant: str) -> bool:
-        """True for equal commits too. Both must exist."""
-        done = self.call("merge-base", "--is-ancestor", "--end-of-options", ancestor, descendant)
-        if done.returncode > 1:
+    def contains(self, tip: str, commit: str) -> bool:
+        """A commit contains itself. None contains one that the repository lacks."""
+        done = self.call("merge-base", "--is-ancestor", "--end-of-options", commit, tip)
+        if done.returncode > 1 and self.objects([commit]) != [None]:
             raise GitError("merge-base", done.stderr.decode(errors="replace").strip())
         return done.returncode == 0
 

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from markdown_it import MarkdownIt
 from pydantic import Field
 
+from app.git.objects import HASH, is_hash
 from app.github.config import Dialect, GitHubConfig
 from kernels.model import Model
 
@@ -47,10 +48,7 @@ USAGE = {
     "waive": "COMMIT LOWERING KIND REASON",
     "override": "COMMIT [--check NAME] REASON",
 }
-_HASH = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
-_FIX = re.compile(
-    rf"{_HASH.pattern}(\.\.{_HASH.pattern})?|([\w.-]+/[\w.-]+)?#\d+|https?://\S+", re.IGNORECASE
-)
+_FIX = re.compile(rf"{HASH}(\.\.{HASH})?|([\w.-]+/[\w.-]+)?#\d+|https?://\S+", re.IGNORECASE)
 _WORD = re.compile(r"""["“]([^"”]*)["”]|['\u2018](.*?)['\u2019](?!\w)|(\S+)""")
 # What a phone or a word processor makes of an option's two hyphens.
 _LONG_DASH = re.compile(r"^[\u2013\u2014]-?(?=[a-z])")
@@ -148,7 +146,7 @@ def _parse(words: list[str]) -> Command:
         command = _request(rest)
     elif verb in ("retry", "cancel"):
         command = _steer(verb, rest)
-    elif verb in USAGE and rest and _HASH.fullmatch(rest[0]):
+    elif verb in USAGE and rest and is_hash(rest[0]):
         command = _decision(verb, rest[0].lower(), rest[1:])
     verbs = [verb] if verb in USAGE else USAGE
     return command or Mistake(usage=tuple(f"/cherrygate {name} {USAGE[name]}" for name in verbs))

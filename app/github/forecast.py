@@ -2,6 +2,7 @@
 
 from sqlalchemy import select
 
+from app.backports.branches import full_names, release_tips
 from app.backports.mirrors import mirror_of
 from app.config.project import Project
 from app.db import reading
@@ -10,7 +11,6 @@ from app.git.mirror import Mirror
 from app.git.pick import pick
 from app.git.results import Outcome, Pick
 from app.github import text
-from app.github.branches import full_names, release_tips
 from app.github.chores import WriteForecast
 from app.github.client import Client
 from app.github.commands import Request
@@ -52,7 +52,7 @@ def _picks(mirror: Mirror, pull: Pull, tips: list[str]) -> list[Pick]:
     repo = mirror.repo
     head = repo.commit(mirror.fetch_commit(pull.head.sha, "fork"))
     start = repo.text("merge-base", mirror.fetch_commit(pull.base.sha, "fork"), head.sha)
-    squash = write_commit(repo, head.tree, start, head.author, head.committer, f"{pull.title}\n")
+    squash = write_commit(repo, head.tree, [start], head.author, head.committer, f"{pull.title}\n")
     return pick(repo, [squash], tips, assist=False) if tips else []
 
 

@@ -6,12 +6,12 @@ from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from app.backports import actions, journal, verdicts
+from app.backports.branches import full_names, release_tips
 from app.backports.models import Backport, Branch, Verdict
 from app.backports.states import Trigger, allows
 from app.config.project import Project
 from app.db import reading, transaction
 from app.github import outbox, visitors
-from app.github.branches import full_names, release_tips
 from app.github.chores import ButtonPressed, ThreadChanged, WriteAnswer, WriteStatus
 from app.github.client import Client
 from app.github.commands import Decision, Mistake, Request, Steer

@@ -3,13 +3,14 @@
 import re
 from typing import NamedTuple
 
+from app.git.objects import HASH
 from app.github.config import GitHubConfig
 
 _SHORT = re.compile(r"(?P<repository>[\w.-]+/[\w.-]+)?#(?P<number>\d{1,9})")
 _URL = re.compile(
     r"https?://[^/\s]+/(?P<repository>[\w.-]+/[\w.-]+)/pull/(?P<number>\d{1,9})([/?#.]\S*)?"
 )
-_COMMIT_URL = re.compile(r"https?://\S+/commits?/([0-9a-fA-F]{7,64})([?#.]\S*)?")
+_COMMIT_URL = re.compile(rf"https?://\S+/commits?/({HASH})([?#.]\S*)?")
 
 
 class Reference(NamedTuple):

@@ -1,21 +1,17 @@
 """GitHub's address and our credentials, which come from the environment and never from a file."""
 
-import os
-from functools import lru_cache
 from pathlib import Path
 
-from pydantic import NonNegativeFloat, PositiveFloat, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import NonNegativeFloat, PositiveFloat, SecretStr, field_validator
+from pydantic_settings import SettingsConfigDict
 
-from kernels.errors import InputError
+from workers.variables import FromEnvironment
 
 PREFIX = "CHERRYGATE_GITHUB_"
 
 
-class GitHubSettings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_ignore_empty=True, frozen=True, str_strip_whitespace=True
-    )
+class GitHubSettings(FromEnvironment):
+    model_config = SettingsConfigDict(env_prefix=PREFIX)
 
     url: str = "https://github.com"
     token: SecretStr | None = None
@@ -42,15 +38,4 @@ class GitHubSettings(BaseSettings):
         return f"{self.url}/api/v3"
 
 
-def github_settings() -> GitHubSettings:
-    """Each webhook asks, so they are parsed again only when a variable has changed."""
-    return _parsed(*(os.environ.get(PREFIX + name.upper()) for name in GitHubSettings.model_fields))
-
-
-@lru_cache(maxsize=1)
-def _parsed(*_: str | None) -> GitHubSettings:
-    try:
-        return GitHubSettings()
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{PREFIX}{str(problem['loc'][0]).upper()}: {problem['msg']}") from None
+github_settings = GitHubSettings.read

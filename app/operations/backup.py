@@ -4,14 +4,14 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from alembic.migration import MigrationContext
 from alembic.util import CommandError
 from sqlalchemy import Connection, Engine, MetaData, Table, exc, func, inspect, select
 
-from app.db import connect, engine, migrate
+from app.db import connect, engine, in_utc, migrate
 from app.settings import settings
 from kernels.errors import InputError, UnavailableError
 
@@ -89,20 +89,16 @@ def _copy_table(table: Table, reader: Connection, writer: Connection) -> int:
     query = select(original).order_by(*original.primary_key).execution_options(yield_per=200)
     count = 0
     for rows in reader.execute(query).mappings().partitions():
-        writer.execute(table.insert(), [{k: _in_utc(v) for k, v in row.items()} for row in rows])
+        copies = [
+            {k: in_utc(v) if isinstance(v, datetime) else v for k, v in row.items()} for row in rows
+        ]
+        writer.execute(table.insert(), copies)
         count += len(rows)
     counter = table.autoincrement_column
     if writer.dialect.name == "postgresql" and counter is not None and count:
         sequence = func.pg_get_serial_sequence(table.name, counter.name)
         writer.execute(select(func.setval(sequence, func.max(counter))))
     return count
-
-
-def _in_utc(value: object) -> object:
-    """SQLite keeps a time without its zone, and PostgreSQL gives it in the session's."""
-    if not isinstance(value, datetime):
-        return value
-    return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
 
 def _copy_files(source: Path, destination: Path) -> None:

@@ -2,9 +2,10 @@
 
 from sqlalchemy.orm import Session
 
+from app.backports.branches import active_branches
 from app.backports.models import Fix
 from app.backports.pins.way import way_through_pins
-from app.queries.matrix import FixRow, active_branches, fix_rows
+from app.queries.matrix import FixRow, fix_rows
 from app.queries.reading import View
 from app.queries.records import AdviceView, BackportSummary, BranchSummary, FixSummary
 from app.tracking import advice

@@ -1,6 +1,5 @@
 """The matrix of fixes by branches: its search, its filters and its order."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, Literal
@@ -8,10 +7,12 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Executable, Row, Select, Text, cast, exists, or_, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
+from app.backports.branches import active_branches
 from app.backports.models import Backport, Branch, Fix
 from app.backports.states import NEEDS_PERSON, ON_BRANCH, OPEN, State
 from app.db import engine
 from app.errors import NotFoundError
+from app.git.objects import is_hash
 from app.queries.reading import Line, Page, Paging, View
 from app.queries.records import FixSummary
 from app.tracking.models import Presence
@@ -58,12 +59,6 @@ class Cell(View):
 class FixRow(FixSummary):
     needs_you: bool
     cells: list[Cell]
-
-
-def active_branches(session: Session, project: str | None) -> Sequence[Branch]:
-    """Oldest release first."""
-    rows = select(Branch).where(Branch.active).order_by(Branch.project, Branch.rank, Branch.name)
-    return session.scalars(rows.filter_by(project=project) if project else rows).all()
 
 
 def list_fixes(session: Session, wanted: FixFilter) -> Page[FixRow]:
@@ -166,7 +161,7 @@ def _mentions(word: str) -> ColumnElement[bool]:
         getattr(column, contains)(word, autoescape=True)
         for column in (Fix.subject, Fix.author, Fix.ticket)
     ]
-    if re.fullmatch(r"[0-9a-fA-F]{7,64}", word):
+    if is_hash(word):
         places.append(cast(Fix.commits, Text).contains(f'"{word.lower()}'))
     return or_(*places)
 

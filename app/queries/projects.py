@@ -2,8 +2,8 @@
 
 from sqlalchemy.orm import Session
 
+from app.backports.branches import active_branches
 from app.config.file import config
-from app.queries.matrix import active_branches
 from app.queries.reading import View
 from app.queries.records import BranchSummary
 from app.tracking.models import Tracker

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
+from app.backports.branches import active_branches
 from app.backports.mirrors import mirror_of
 from app.backports.models import Branch, Fix
 from app.config.project import Project
@@ -19,7 +20,7 @@ from app.tracking.models import Presence
 
 def record(session: Session, project: Project, fixes: Sequence[Fix]) -> None:
     """For fixes that are about to be requested, and so cannot wait for the survey."""
-    branches = refresh.active_branches(session, project.name)
+    branches = active_branches(session, project.name)
     commits = [commit for fix in fixes for commit in fix.commits]
     tips = [branch.tip for branch in branches]
     history = History(mirror_of(project).repo, commits, tips, refresh.upstream_tip(project))

@@ -3,7 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.backports import changes, journal
+from app.backports import changes, journal, moves
 from app.backports.mirrors import mirror_of
 from app.backports.models import Branch
 from app.config.project import Project
@@ -36,12 +36,6 @@ def upstream_tip(project: Project) -> str | None:
     return mirror.branches("upstream").get(name) if name else mirror.upstream_head()
 
 
-def active_branches(session: Session, project: str) -> list[Branch]:
-    """Oldest release first."""
-    rows = select(Branch).filter_by(project=project, active=True).order_by(Branch.rank)
-    return list(session.scalars(rows))
-
-
 def _record_branches(session: Session, project: Project, heads: dict[str, str]) -> None:
     known = {b.name: b for b in session.scalars(select(Branch).filter_by(project=project.name))}
     names = sorted(filter(project.tracks, heads), key=release_order)
@@ -58,4 +52,4 @@ def _record_branches(session: Session, project: Project, heads: dict[str, str]) 
             moved.append((branch, branch.tip))
     session.flush()
     for branch, old_tip in moved:
-        changes.branch_moved(session, branch, old_tip)
+        moves.branch_moved(session, branch, old_tip)

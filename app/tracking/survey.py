@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import delete, insert, select
 
 from app.backports import changes, journal
+from app.backports.branches import active_branches
 from app.backports.mirrors import mirror_of
 from app.backports.models import Branch, Fix
 from app.config.project import Project
@@ -27,7 +28,7 @@ def survey(project: Project) -> None:
     upstream = refresh.upstream_tip(project)
     with reading() as session:
         tracker = session.get_one(Tracker, project.name)
-        branches = refresh.active_branches(session, project.name)
+        branches = active_branches(session, project.name)
     index = Index(mirror_of(project).repo)
     tips = {branch.name: branch.tip for branch in branches}
     moved = [branch for branch in branches if tracker.tips.get(branch.name) != branch.tip]

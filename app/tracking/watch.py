@@ -9,13 +9,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.backports import actions, journal
+from app.backports.branches import active_branches
 from app.backports.models import Fix
 from app.config.project import Project
 from app.db import reading, transaction
 from app.git.history.index import Index
 from app.git.history.presence import History, State
 from app.git.history.selection import list_commits, shared_history
-from app.tracking import presence, refresh
+from app.tracking import presence
 from app.tracking.config import WatchRule
 from app.tracking.labels import Labels
 from app.tracking.models import Presence, Tracker
@@ -37,7 +38,9 @@ def watch(
     since = newest - timedelta(days=project.tracking.history_days)
     recent = list_commits(repo, upstream, shared, since=since)
     # After a force push or a change of upstream, old commits would look new.
-    watched = tracker.watched if _descends(index, upstream, tracker.watched) else None
+    watched = (
+        tracker.watched if tracker.watched and repo.contains(upstream, tracker.watched) else None
+    )
     arrived = list_commits(repo, upstream, [watched, *shared]) if watched else []
     found = _picked(
         project, index, arrived if tracker.tips == tips else recent, upstream, tips.values()
@@ -61,10 +64,6 @@ def watch(
                     _request(session, project, session.get_one(Fix, fix_id), rules)
     with transaction() as session:
         session.merge(Tracker(project=project.name, watched=upstream, rules=scope))
-
-
-def _descends(index: Index, tip: str, old: str | None) -> bool:
-    return bool(old and index.repo.objects([old])[0] and index.repo.is_ancestor(old, tip))
 
 
 def _picked(
@@ -113,7 +112,7 @@ def _request(session: Session, project: Project, fix: Fix, rules: list[WatchRule
     """Not where it is reverted or dismissed, or where somebody has asked before."""
     presence.record(session, project, [fix])
     asked = {backport.branch for backport in fix.backports}
-    for branch in refresh.active_branches(session, project.name):
+    for branch in active_branches(session, project.name):
         cell = session.get_one(Presence, (fix.id, branch.id))
         wanted = cell.state in (State.MISSING, State.LIKELY) and not cell.dismissed_at
         named = any(rule.requests_for(branch.name) for rule in rules)

@@ -3,11 +3,11 @@
 import pytest
 
 from app.backports import actions, facts, tasks, verdicts
+from app.backports.branches import active_branches
 from app.backports.models import Backport
 from app.db import reading
 from app.errors import ConflictError
 from app.jobs.leases import Dispatcher
-from app.tracking.refresh import active_branches
 from kernels.report import Finding
 from tests.backports import by_hand
 from tests.backports.library import EMULATED, FAST, TANH, Library, table

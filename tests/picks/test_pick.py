@@ -3,7 +3,7 @@
 import pytest
 
 from app.git.objects import Signature
-from app.git.pick import pick, revert
+from app.git.pick import pick
 from app.git.repository import ShallowError
 from kernels.errors import InputError
 from tests.fixtures.repos import AUTHOR, executable, numbered, submodule, symlink
@@ -111,7 +111,7 @@ def test_a_fix_that_the_branch_reverted_is_not_present(repo):
     fork(repo, {"f": numbered()})
     fix = repo.commit({"f": numbered(l3="fixed")}, "Fix the third")
     landed = repo.branch("release", pick_one(repo, fix).commit)
-    repo.branch("release", revert(repo.open(), [landed], "release").commit)
+    repo.commit({"f": numbered()}, f"Revert\n\nThis reverts commit {landed}.", on="release")
     assert pick_one(repo, fix).outcome == "clean"
 
     repo.commit({"f": numbered(l3="other")}, on="release")
@@ -244,16 +244,3 @@ def test_sha256_repositories(make_repo):
     result = pick_one(repo, repo.commit({"f": numbered(l3="line 3 fixed")}))
 
     assert repo.read(result.commit, "f") == numbered(l3="line 3 fixed", l4="ours").encode()
-
-
-def test_a_revert_undoes_a_set_from_its_end(repo):
-    fork(repo, {"f": "0\n"})
-    before = repo.tree("release")
-    fixes = [repo.commit({"f": f"{n}\n"}, f"Step {n}", on="release") for n in (1, 2)]
-
-    result = revert(repo.open(), fixes, "release")
-
-    assert (result.outcome, result.tree) == ("clean", before)
-    assert repo.message(result.commit) == f'Revert "Step 1"\n\nThis reverts commit {fixes[0]}.'
-    assert revert(repo.open(), fixes[:1], result.commit).outcome == "present"
-    assert revert(repo.open(), fixes[:1], "release").outcome == "conflict"

@@ -3,6 +3,7 @@
 import pytest
 
 from app.backports.mirrors import mirror_of
+from app.backports.pins.reading import read_pins
 from app.backports.pins.resolve import resolve
 from app.backports.pins.uploads import upload_wheel
 from app.config.file import config
@@ -62,7 +63,7 @@ def triton(tmp_path, index):
 def recipe_of(commit, name="triton", **moved):
     project = config().project(name)
     mirror_of(project).fetch()
-    recipe = resolve(project, commit, moved).recipe
+    recipe = resolve(project, commit, moved)
     return Recipe.model_validate_json(recipe.model_dump_json())
 
 
@@ -200,7 +201,7 @@ def test_a_commit_pin_stands_for_that_commits_wheel(triton, torch, idle_service,
     start, newer = torch.repo.sha("release/2"), triton.commit(python_says("second"))
     assert run_in(toolchain_of(start, "torch"), SHOW) == "first first"
     assert run_in(toolchain_of(start, "torch", triton=newer), SHOW) == "first second"
-    assert resolve(config().project("torch"), start).pins == {"triton": triton.repo.sha("main")}
+    assert read_pins(config().project("torch"), start) == {"triton": triton.repo.sha("main")}
 
 
 @pytest.mark.parametrize(

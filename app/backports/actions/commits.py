@@ -37,7 +37,7 @@ def ask_verdict(
     allowed = allowed or fixes.have_landed(configured, [head.sha])
     journal.lock(session)
     onto = session.get_one(Branch, branch_id)
-    has_landed = mirror_of(configured).repo.is_ancestor(head.sha, onto.tip)
+    has_landed = mirror_of(configured).repo.contains(onto.tip, head.sha)
     if has_landed and not head.parents:
         raise InputError(f"{head.sha[:12]} is a root commit, so there is no base to judge it by.")
     base = head.parents[0] if has_landed else onto.tip

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.backports import actions, changes, journal, picking
+from app.backports import actions, journal, picking
+from app.backports.branches import active_branches
 from app.backports.mirrors import mirror_of
 from app.backports.models import Backport, Branch, Fix
 from app.backports.pins.followers import links_from, pinning_branches
@@ -36,8 +37,7 @@ class _Bump:
 def follow(project: Project) -> None:
     """Bring up to date the bumps of this project's branches, and of those that pin it."""
     with reading() as session:
-        own = select(Branch).filter_by(project=project.name, active=True)
-        branches = [*session.scalars(own), *pinning_branches(session, project.name)]
+        branches = active_branches(session, project.name) + pinning_branches(session, project.name)
     for branch in branches:
         try:
             while not _reconcile(branch.id):
@@ -136,8 +136,10 @@ def _apply(
             journal.move(session, current, Trigger.CANCEL, "The pins need no move any more.")
         return
     if current:
-        changes.replace_commits(session, current, wanted.commits, wanted.description)
         current.fix.key, current.fix.subject = wanted.key, wanted.subject
+        current.fix.commits, current.fix.description = wanted.commits, wanted.description
+        if not current.rejected_by:
+            journal.move(session, current, Trigger.MOVE, "The pin bump has new content.")
     else:
         fix = Fix(
             project=branch.project,

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.backports.branches import active_branches
 from app.backports.mirrors import mirror_of
 from app.backports.models import Branch
 from app.backports.pins.config import PinConfig
@@ -49,8 +49,7 @@ def pinning_branches(session: Session, project_name: str) -> list[Branch]:
     """The release branches of every project that pins this one."""
     projects = config().projects.values()
     names = [each.name for each in projects if any(p.project == project_name for p in each.pins)]
-    rows = select(Branch).where(Branch.project.in_(names), Branch.active)
-    return list(session.scalars(rows.order_by(Branch.project, Branch.rank))) if names else []
+    return [branch for name in sorted(names) for branch in active_branches(session, name)]
 
 
 def followers(session: Session, project: Project, branch_name: str) -> list[Branch]:

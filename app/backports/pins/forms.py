@@ -5,6 +5,7 @@ import re
 from packaging.version import InvalidVersion, Version
 
 from app.backports.pins.config import PinConfig
+from app.git.objects import is_hash
 from kernels.errors import InputError
 
 _LINE = r"^\ufeff?[ \t]*"
@@ -17,7 +18,7 @@ def read(pin: PinConfig, content: bytes) -> str:
     value = _only(pin.path, content, *_pattern(pin))
     if pin.package:
         return _version(pin.path, value)
-    if not re.fullmatch(r"[0-9a-f]{7,64}", value):
+    if not is_hash(value):
         raise InputError(f"{pin.path} has {value[:80]!r} where a commit's hash belongs.")
     return value
 

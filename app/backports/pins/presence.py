@@ -24,7 +24,7 @@ def contains(commit: str, fix: Fix) -> bool:
     """Whether a commit of the fix's own project has the fix, and has not reverted it."""
     repo = mirror_of(config().project(fix.project)).repo
     # What a person adapted may look nothing like the fix, but it is known to have landed.
-    landed = [b.landed for b in fix.backports if b.landed and repo.is_ancestor(b.landed, commit)]
+    landed = [b.landed for b in fix.backports if b.landed and repo.contains(commit, b.landed)]
     found = History(repo, [*fix.commits, *landed], [commit]).presence(commit)
     return any(found[each].state.may_have for each in landed) or all(
         found[each].state is State.PRESENT for each in fix.commits

@@ -1,6 +1,5 @@
 """What a commit pins."""
 
-import re
 from contextlib import suppress
 
 from app.backports.mirrors import mirror_of
@@ -10,7 +9,7 @@ from app.backports.pins.presets import with_preset
 from app.config.file import config
 from app.config.project import Project
 from app.git.mirror import Mirror
-from app.git.objects import SUBMODULE
+from app.git.objects import SUBMODULE, is_full_hash, is_hash
 from app.git.repository import Repository, UnknownRevisionError
 from kernels.errors import InputError
 
@@ -37,7 +36,7 @@ def read_pin(repo: Repository, commit: str, pin: PinConfig) -> str | None:
     if content is None:
         return None
     value = forms.read(pin, content)
-    return value if pin.package or len(value) in (40, 64) else pinned_commit(pin, value)
+    return value if pin.package or is_full_hash(value) else pinned_commit(pin, value)
 
 
 def pinned_commit(pin: PinConfig, name: str) -> str:
@@ -53,12 +52,12 @@ def pinned_commit(pin: PinConfig, name: str) -> str:
 
 def find_commit(mirror: Mirror, name: str) -> str:
     """Resolve a hash, fetching if the mirror lacks it. A name could have moved, so none will do."""
-    if not re.fullmatch(r"[0-9a-fA-F]{7,64}", name):
+    if not is_hash(name):
         raise InputError(f"{name!r} is not a commit's hash.")
     with suppress(UnknownRevisionError):
         return mirror.repo.resolve(name)
     mirror.fetch("fork")
-    return mirror.fetch_commit(name) if len(name) == 40 else mirror.repo.resolve(name)
+    return mirror.fetch_commit(name) if is_full_hash(name) else mirror.repo.resolve(name)
 
 
 def version_at(project: Project, commit: str) -> str | None:

@@ -1,7 +1,6 @@
 """From a project's commit to the recipe of its toolchain. What cannot be shown is an error."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from app.backports.pins.presets import with_preset
 from app.backports.pins.reading import pinned_commit, read_pins
@@ -12,29 +11,22 @@ from kernels.errors import InputError, UnavailableError
 from workers.toolchains import Recipe
 
 
-@dataclass(frozen=True)
-class Resolved:
-    pins: dict[str, str]
-    """Each pinned project with its commit, and each pinned package with its version."""
-    recipe: Recipe
-
-
-def resolve(project: Project, commit: str, moved: Mapping[str, str] | None = None) -> Resolved:
+def resolve(project: Project, commit: str, moved: Mapping[str, str] | None = None) -> Recipe:
     """`moved` gives pinned projects another commit. The recipe's files go to the artifact store."""
-    resolved = _resolve(project, commit, moved or {}, frozenset())
-    if resolved.recipe == Recipe():
+    recipe = _resolve(project, commit, moved or {}, frozenset())
+    if recipe == Recipe():
         raise InputError(
             f"Nothing says which compiler {project.name} uses. Give it a pin, or a `toolchain`."
         )
     # Left alone, torch's wheel would bring its own Triton, whatever the commit pins.
-    if project.toolchain.preset == "pytorch" and "triton" not in resolved.recipe.roles:
+    if project.toolchain.preset == "pytorch" and "triton" not in recipe.roles:
         raise InputError(f"Nothing says which Triton {project.name} uses. Give it a pin.")
-    return resolved
+    return recipe
 
 
 def _resolve(
     project: Project, commit: str, moved: Mapping[str, str], within: frozenset[str]
-) -> Resolved:
+) -> Recipe:
     if project.name in within:
         raise InputError(f"{project.name} pins itself. Set `toolchain = false` on one of the pins.")
     pins = read_pins(project, commit)
@@ -57,5 +49,5 @@ def _resolve(
                 f"a `toolchain`, or set `toolchain = false` on the pin {pin.path}."
             )
         at = pinned_commit(pin, pins[pinned.name])
-        recipe |= _resolve(pinned, at, moved, within | {project.name}).recipe
-    return Resolved(pins, recipe)
+        recipe |= _resolve(pinned, at, moved, within | {project.name})
+    return recipe

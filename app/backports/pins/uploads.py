@@ -5,15 +5,17 @@ from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import delete
+from sqlalchemy import Text, cast, delete, select
 from sqlalchemy.orm import Session
 
-from app.backports import changes
+from app.backports import decisions, journal, verdicts
 from app.backports.mirrors import mirror_of
+from app.backports.models import Branch, Verdict
 from app.backports.pins.models import Upload
 from app.backports.pins.presets import with_preset
 from app.backports.pins.reading import find_commit
 from app.backports.pins.wheels import Wheels
+from app.config.file import config
 from app.config.project import Project
 from app.db import now
 from kernels.errors import InputError
@@ -49,8 +51,8 @@ def upload_wheel(
     session.add(upload)
     session.flush()
     for content in replaced:
-        changes.wheel_replaced(session, content)
-    changes.wheel_uploaded(session, project.name)
+        _void_verdicts(session, content)
+    _run_lacking_again(session, project.name)
     _delete_unused(session, upload.file.parent)
     return upload
 
@@ -62,3 +64,28 @@ def _delete_unused(session: Session, folder: Path) -> None:
         if file.stat().st_mtime < oldest:
             session.execute(delete(Upload).filter_by(content=file.name))
             file.unlink()
+
+
+def _void_verdicts(session: Session, content: str) -> None:
+    """No verdict that rests on the earlier wheel may stand, now or when it is asked for again."""
+    journal.lock(session)
+    resting = select(Verdict).join(Branch).where(cast(Verdict.work, Text).contains(content))
+    for verdict in session.scalars(resting.where(~verdicts.WANTED)).all():
+        verdicts.supersede(session, verdict)
+    for verdict in session.scalars(resting.where(verdicts.WANTED)).all():
+        decisions.run_again(session, verdict)
+
+
+def _run_lacking_again(session: Session, project_name: str) -> None:
+    """Run again the verdicts that may have lacked this wheel."""
+    journal.lock(session)
+    users = [project_name] + [
+        name
+        for name, project in config().projects.items()
+        if any(pin.project == project_name for pin in project.pins)
+    ]
+    lacking = select(Verdict).join(Branch).where(Branch.project.in_(users), verdicts.WANTED)
+    for verdict in session.scalars(
+        lacking.where(Verdict.outcome == "inconclusive", Verdict.work.is_(None))
+    ).all():
+        decisions.run_again(session, verdict)

@@ -13,7 +13,7 @@ from zlib import crc32
 
 from app.git.history.diffs import Files, Patch, Patches, read_files
 from app.git.history.store import Memo, Table
-from app.git.history.wording import Claims, is_hash, read_claims
+from app.git.history.wording import Claims, by_hash, read_claims
 from app.git.repository import Repository
 
 
@@ -79,7 +79,7 @@ class Index:
 
     def load_hashes(self, names: Iterable[str]) -> None:
         """Look up the hashes that messages quote, which may be abbreviated or from elsewhere."""
-        new = {name for name in names if name not in self._hashes and is_hash(name)}
+        new = {name for name in names if name not in self._hashes and by_hash(name)}
         self._hashes.update((name, name) for name in new if name in self.summaries)
         if asked := [name for name in new if name not in self._hashes]:
             questions = "".join(f"{name}^{{commit}}\n" for name in asked).encode()

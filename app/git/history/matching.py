@@ -10,6 +10,7 @@ from app.git.history.content import Contents
 from app.git.history.graph import Graph
 from app.git.history.index import Index, LineSet
 from app.git.history.store import Memo
+from app.git.history.wording import by_hash
 
 SIMILAR = 0.6
 """The share of a fix's changed lines that another change must have to be taken for it."""
@@ -121,7 +122,7 @@ class Matcher:
         # A fix with several origins may be a squash, of which `commit` is but one part.
         direct = self._index.claims[fix].origins
         shared = self._index.origins[fix] if len(direct) == 1 else set()
-        return fix in theirs or any(name[0] not in '#"' for name in shared & theirs)
+        return fix in theirs or any(map(by_hash, shared & theirs))
 
     def _changed_like(self, fixes: list[str], among: set[str]) -> Iterator[tuple[str, str]]:
         index = self._index

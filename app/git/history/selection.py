@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from app.git.history.index import Index
 from app.git.history.releases import release_order
+from app.git.objects import is_full_hash
 from app.git.repository import GitError, Repository
 from kernels.errors import InputError
 
@@ -42,8 +43,7 @@ def expand_branches(repo: Repository, names: Iterable[str]) -> list[str]:
 def named_commits(repo: Repository, names: Sequence[str], upstream: str | None) -> list[str]:
     """A name is a commit, a range `OLD..NEW`, or `#N` for a pull request that landed upstream."""
     index = Index(repo)
-    plain = [name for name in names if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", name)]
-    index.load_hashes(plain)
+    index.load_hashes(filter(is_full_hash, names))
     commits = []
     for name in names:
         old, dots, new = name.partition("..")

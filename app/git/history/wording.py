@@ -7,7 +7,9 @@ A claim names a commit by hash (perhaps abbreviated), by `#N` for its pull reque
 import re
 from typing import NamedTuple
 
-_HASH = r"[0-9a-f]{7,64}\b"
+from app.git.objects import HASH
+
+_HASH = rf"{HASH}\b"
 _URL = r"https?://[^\s)]+/"
 _NAME = (
     rf"\(?(?:(?:upstream|commits?|pr|pull request)\s*){{0,2}}[(`]?"
@@ -97,7 +99,8 @@ def read_claims(message: str) -> Claims:
     )
 
 
-def is_hash(name: str) -> bool:
+def by_hash(name: str) -> bool:
+    """Whether a claim's name is neither a pull request nor a title."""
     return name[0] not in '#"'
 
 

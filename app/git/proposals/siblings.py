@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from app.git.history.wording import Claims, is_hash, read_claims
+from app.git.history.wording import Claims, by_hash, read_claims
 from app.git.objects import Commit
 from app.git.repository import Repository
 
@@ -20,7 +20,7 @@ def find_copies(repo: Repository, source: Commit, tips: Sequence[str]) -> list[C
         *("--branches", "--remotes", "--tags", *tips, "--"),
     )
     claims = {commit: read_claims(commit.message) for commit in repo.commits(found.split())}
-    undone = tuple(name for said in claims.values() for name in said.reverts if is_hash(name))
+    undone = tuple(name for said in claims.values() for name in said.reverts if by_hash(name))
     return [
         commit
         for commit, said in claims.items()
@@ -32,7 +32,7 @@ def find_copies(repo: Repository, source: Commit, tips: Sequence[str]) -> list[C
 
 
 def _is_copy(source: Commit, fix: Claims, commit: Commit, said: Claims) -> bool:
-    hashes = tuple(filter(is_hash, said.origins))
+    hashes = tuple(filter(by_hash, said.origins))
     names_it = source.sha.startswith(hashes) or bool({*fix.pulls} & {*said.origins})
     if said.title != fix.title:
         # A squash of several picks would bring the others along.
@@ -40,6 +40,6 @@ def _is_copy(source: Commit, fix: Claims, commit: Commit, said: Claims) -> bool:
     return (
         names_it
         or commit.author == source.author
-        or commit.sha.startswith(tuple(filter(is_hash, fix.origins)))
+        or commit.sha.startswith(tuple(filter(by_hash, fix.origins)))
         or bool({*fix.pulls} & {*said.pulls})
     )
