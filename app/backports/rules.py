@@ -19,16 +19,13 @@ def rules_of(branch: Branch) -> Rules:
 
 def contracts_of(branch: Branch) -> str:
     """Everything but commits that a verdict depends on. The catalogue is part of our code."""
-    rules, projects = rules_of(branch), config().projects
-    pins = projects[branch.project].pins if branch.project in projects else ()
-    sources = [branch.project, *(pin.project for pin in pins if pin.project)]
+    rules, sources = rules_of(branch), config().sources(branch.project)
     return digest(
         source_version(),
         rules.lowerings and rules.lowerings.model_dump(mode="json", exclude={"audit"}),
         rules.policy.evidence,
         rules.policy.coverage,
-        [pin.model_dump(mode="json") for pin in pins],
-        [projects[name].toolchain.model_dump(mode="json") for name in sources if name in projects],
+        [project.model_dump(mode="json", include={"pins", "toolchain"}) for project in sources],
     )
 
 

@@ -43,6 +43,14 @@ class Config(Model):
             raise NotFoundError(f"{problem}. The projects are: {', '.join(self.projects)}.")
         return self.projects[name]
 
+    def sources(self, name: str) -> list[Project]:
+        """A project, and all that it pins, directly or through others. None if it has left."""
+        names = [name] if name in self.projects else []
+        for each in names:
+            for pin in self.projects[each].pins:
+                names += [pin.project] if pin.project and pin.project not in names else []
+        return [self.projects[each] for each in names]
+
 
 @cache
 def config() -> Config:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from app.backports.models import Branch
+from app.backports.rules import contracts_of
 from app.config.file import load
 from app.config.lowerings import Lowerings
 from app.config.policy import Policy
@@ -108,3 +110,14 @@ def test_the_manual_has_every_key_and_its_examples_load(read):
     assert examples
     for example in examples:
         assert read(example).projects
+
+
+def test_a_verdict_depends_on_projects_that_are_pinned_through_others(idle_service):
+    def contracts(llvm):
+        pinning = 'pins = [{{ path = "pin", form = "commit", project = "{}" }}]\n'
+        more = {"torch": pinning.format("triton"), "triton": pinning.format("llvm"), "llvm": llvm}
+        idle_service.configure("".join(LEAST.replace("lib", name) + more[name] for name in more))
+        return contracts_of(Branch(project="torch", name="release/1"))
+
+    assert contracts("") == contracts("policy.approvals = 1\n")
+    assert contracts("") != contracts('toolchain.irrelevant = ["*.cpp"]\n')

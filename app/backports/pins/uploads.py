@@ -52,7 +52,7 @@ def upload_wheel(
     session.flush()
     for content in replaced:
         _void_verdicts(session, content)
-    _run_lacking_again(session, project.name)
+    _run_lacking_again(session, project)
     _delete_unused(session, upload.file.parent)
     return upload
 
@@ -76,14 +76,10 @@ def _void_verdicts(session: Session, content: str) -> None:
         decisions.run_again(session, verdict)
 
 
-def _run_lacking_again(session: Session, project_name: str) -> None:
+def _run_lacking_again(session: Session, project: Project) -> None:
     """Run again the verdicts that may have lacked this wheel."""
     journal.lock(session)
-    users = [project_name] + [
-        name
-        for name, project in config().projects.items()
-        if any(pin.project == project_name for pin in project.pins)
-    ]
+    users = [name for name in config().projects if project in config().sources(name)]
     lacking = select(Verdict).join(Branch).where(Branch.project.in_(users), verdicts.WANTED)
     for verdict in session.scalars(
         lacking.where(Verdict.outcome == "inconclusive", Verdict.work.is_(None))
