@@ -4,6 +4,7 @@ import inspect
 import logging
 import pkgutil
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
@@ -23,12 +24,14 @@ from workers.settings import FleetSettings
 
 QUEUE = "service"
 THREADS = 4
+_LONGEST_REST_SECONDS = 1
 
 Task = Callable[..., object]
 Function = TypeVar("Function", bound=Task)
 
 log = logging.getLogger(__name__)
 _tasks: dict[str, Task] = {}
+_resting: set[Task] = set()
 _periodic: list[tuple[Task, float | None]] = []
 _lock = threading.Lock()
 _asked_again: dict[tuple[Task, tuple[object, ...]], bool] = {}
@@ -43,6 +46,12 @@ def task_name(task: Task | str) -> str:
 def task(function: Function) -> Function:
     """Declare an idempotent task. It stays a plain function, and its arguments go in its logs."""
     _tasks[task_name(function)] = function
+    return function
+
+
+def resting(function: Function) -> Function:
+    """Have a costly task pause before it runs again, so that a burst of nudges is served in few."""
+    _resting.add(function)
     return function
 
 
@@ -114,7 +123,10 @@ def _run_alone(function: Task, *arguments: object) -> None:
         again = key not in _asked_again
         _asked_again[key] = not again
     while again:
+        started = time.monotonic()
         _run(function, *arguments)
+        if function in _resting and _asked_again[key]:
+            time.sleep(min(3 * (time.monotonic() - started), _LONGEST_REST_SECONDS))
         with _lock:
             if again := _asked_again.pop(key):
                 _asked_again[key] = False

@@ -4,7 +4,6 @@ No task runs. Requests go over loopback, and the client's own time is in the fig
 """
 
 import argparse
-import gc
 import statistics
 import tempfile
 import time
@@ -13,6 +12,7 @@ import httpx
 from sqlalchemy import event
 
 from app.db import engine
+from app.operations.runtime import collect_garbage_seldom
 from tests.api import crowd
 from tests.fixtures.service import Service
 
@@ -76,7 +76,7 @@ def main() -> None:
         crowd.populate(options.fixes, options.branches)
         print(f"{options.fixes:,} fixes on {options.branches} branches, {engine().dialect.name}")
         with crowd.client(service) as client:
-            gc.freeze()  # As `cherrygate serve` does once it has started.
+            collect_garbage_seldom()  # As `cherrygate serve` does once it has started.
             measure(client, options.fixes, options.repeats)
 
 

@@ -5,6 +5,7 @@ checkout and `git cherry-pick` in a warm clone, which neither proposes nor gates
 """
 
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -20,7 +21,7 @@ from app.git.history.releases import release_order
 from app.git.history.selection import list_commits
 from app.git.repository import Repository
 from benchmarks import pick as speed
-from benchmarks.replay_rows import clone_path, scratch_repository
+from benchmarks.replay_rows import clone_path
 from tests.fixtures.servers import eventually
 from tests.fleet.deployment import Deployment
 
@@ -39,7 +40,10 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def copy_of(clones: Path, name: str, folder: Path, refs: dict[str, str]) -> Repository:
-    repo = scratch_repository(clones, name, folder)
+    """With packs of its own: git would list a lender's refs in every fetch and push."""
+    repo = Repository.create(folder / name.replace("/", "+"))
+    objects = Repository(clone_path(clones, name)).git_dir / "objects"
+    shutil.copytree(objects, repo.git_dir / "objects", dirs_exist_ok=True)
     repo.update_refs({f"refs/heads/{branch}": sha for branch, sha in refs.items()})
     return repo
 

@@ -12,6 +12,7 @@ from app.git.merge import Merger
 from app.git.objects import Commit, Signature
 from app.git.patches import conflict_markers
 from app.git.pick import pick
+from app.git.repick import carried_over
 from app.git.repository import Repository
 from app.git.results import Outcome, Pick
 from app.operations.limits import MAX_DIFF_BYTES, MIB
@@ -46,16 +47,31 @@ def from_fix(repo: Repository, backport: Backport, base: str, siblings: Sequence
     committer = _committer(int(backport.created_at.timestamp()), tip)
     (picked,) = pick(repo, commits, [start], committer=committer, siblings=siblings)
     conflicts = tuple(replace(each, path=storable(each.path)) for each in picked.conflicts)
-    picked = replace(picked, conflicts=conflicts)
+    return _from_pick(repo, tip, replace(picked, conflicts=conflicts), committer)
+
+
+def from_earlier_pick(repo: Repository, backport: Backport, base: str) -> Candidate | None:
+    """Its conflict or proposal, if the branch's move since then can have no bearing on that."""
+    earlier, commits = backport.pick, [*backport.prerequisites, *backport.fix.commits]
+    if not earlier or [step.source for step in earlier.steps] != commits:
+        return None
+    tip = repo.commit(base)
+    committer = _committer(int(backport.created_at.timestamp()), tip)
+    picked = carried_over(repo, earlier, base, committer)
+    return _from_pick(repo, tip, picked, committer) if picked else None
+
+
+def _from_pick(repo: Repository, tip: Commit, picked: Pick, committer: Signature) -> Candidate:
+    base = tip.sha
     if picked.outcome is Outcome.PRESENT:
-        if start != base:
-            return _checked(repo, base, start, "clean", picked)
+        if picked.base != base:
+            return _checked(repo, base, picked.base, "clean", picked)
         return Candidate(State.PRESENT, "The branch has this change already.", pick=picked)
     if picked.commit:
         origin: Origin = "clean" if picked.outcome is Outcome.CLEAN else "proposal"
         return _checked(repo, base, picked.commit, origin, picked)
     # An empty commit lets a draft be opened, and puts no markers into the branch's history.
-    message = f"Make room for the resolution of {commits[-1][:12]}\n"
+    message = f"Make room for the resolution of {picked.steps[-1].source[:12]}\n"
     draft = write_commit(repo, tip.tree, [base], committer, committer, message)
     return Candidate(State.CONFLICT, _explain(picked), draft, "conflict", pick=picked)
 

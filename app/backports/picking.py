@@ -40,7 +40,8 @@ def make(backport_id: int) -> Made:
     with reading() as session:
         backport = session.get_one(Backport, backport_id)
         branch = backport.branch
-        candidate = _candidate(backport, branch.tip)
+        with mirror_of(project_of(branch)).repo.reading() as repo:
+            candidate = _candidate(repo, backport, branch.tip)
         gated = candidate.state is State.COMPILING
         following = followers(session, project_of(branch), branch.name) if gated else []
         ids = [each.id for each in following if rules_of(each).lowerings]
@@ -75,8 +76,7 @@ def _await_followers(project: str) -> None:
                 targets.find(other, [])
 
 
-def _candidate(backport: Backport, base: str) -> Candidate:
-    repo = mirror_of(project_of(backport.branch)).repo
+def _candidate(repo: Repository, backport: Backport, base: str) -> Candidate:
     theirs = _pushed_work(repo, backport, base)
     last = theirs or (backport.candidate if backport.patch else None)
     if last and repo.contains(base, last):
@@ -86,6 +86,8 @@ def _candidate(backport: Backport, base: str) -> Candidate:
     if theirs:
         return replace(candidates.from_person(repo, theirs, base), pick=backport.pick)
     siblings = [each.candidate for each in backport.fix.backports if each.origin == "person"]
+    if not siblings and (kept := candidates.from_earlier_pick(repo, backport, base)):
+        return kept
     candidate = candidates.from_fix(repo, backport, base, list(filter(None, siblings)))
     # A fix that the branch took and then built on no longer merges as nothing.
     if candidate.origin in ("proposal", "conflict") and backport.fix.kind == "pick":

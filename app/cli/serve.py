@@ -1,6 +1,5 @@
 """`cherrygate serve`."""
 
-import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 
 from app.access.signin import sign_in_path
 from app.db import transaction
+from app.operations.runtime import collect_garbage_seldom
 from app.server import running
 from workers.logs import configure_logging
 from workers.settings import FleetSettings
@@ -27,7 +27,7 @@ def command(
         os.environ["CHERRYGATE_CONFIG"] = str(config)
     configure_logging()
     with running(host, port) as url:
-        gc.freeze()  # Or each full collection holds up a request to search the imported modules.
+        collect_garbage_seldom()
         typer.echo(f"cherrygate is serving on {url}")
         # A fleet's output goes to a log, which is no place for a credential.
         if not FleetSettings.read().broker_url:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
+from threading import get_ident
 from typing import NamedTuple, Self
 
 from app.git.edits import format_commit
@@ -26,7 +27,7 @@ _SETTINGS = (
 )
 # Dated far ahead: git looks for a merge base newest first, and would else walk all history.
 _NOBODY = Signature("cherrygate", "cherrygate@localhost", 4_000_000_000)
-_ATTRIBUTES_FILE = re.compile(rb"\x00100\d+ blob (\w+)\t((?:[^\0]*/)?\.gitattributes)(?=\0)")
+_ATTRIBUTES_FILE = re.compile(rb"100\d+ blob (\w+)\t((?:.*/)?\.gitattributes)", re.DOTALL)
 
 # What merge-tree calls a conflict, in a wording that git promises to keep. The first match counts.
 _KINDS = {
@@ -60,7 +61,7 @@ class Merge(NamedTuple):
 
 
 class Merger:
-    """Merges in one repository, inside a `with` block. It is for one thread."""
+    """Merges in one repository, inside a `with` block. Threads may share it."""
 
     def __init__(self, repo: Repository) -> None:
         self.repo = repo
@@ -100,18 +101,20 @@ class Merger:
 
     def _children(self, parent: str | None, *trees: str) -> list[str]:
         """Throw-away commits whose merge base is `parent`. Git 2.39 has no --merge-base."""
+        files = [self._folder / f"{get_ident()}-{side}" for side in range(len(trees))]
         for side, tree in enumerate(trees):
             commit = format_commit(tree, [parent] if parent else [], _NOBODY, _NOBODY, f"{side}\n")
-            (self._folder / str(side)).write_bytes(commit)
-        files = (str(self._folder / str(side)) for side in range(len(trees)))
-        return self.repo.text("hash-object", "-w", "-t", "commit", "--no-filters", *files).split()
+            files[side].write_bytes(commit)
+        writing = ("hash-object", "-w", "-t", "commit", "--no-filters")
+        return self.repo.text(*writing, *map(str, files)).split()
 
     def _work_tree(self, tree: str) -> Path:
         """A folder with just the attributes files of `tree`: merge-tree reads them from disk."""
-        listing = b"\0" + self.repo.run("ls-tree", "-rz", "--full-tree", tree)
-        files = tuple(_ATTRIBUTES_FILE.findall(listing))
+        rows = self.repo.run("ls-tree", "-rz", "--full-tree", tree).split(b"\0")
+        likely = (row for row in rows if row.endswith(b".gitattributes"))
+        files = tuple((m[1], m[2]) for m in map(_ATTRIBUTES_FILE.fullmatch, likely) if m)
         if files not in self._work_trees:
-            folder = self._work_trees[files] = Path(mkdtemp(dir=self._folder)).resolve()
+            folder = Path(mkdtemp(dir=self._folder)).resolve()
             blobs = self.repo.objects(sha.decode() for sha, _ in files)
             for (_, name), blob in zip(files, blobs, strict=True):
                 path = (folder / os.fsdecode(name)).resolve()
@@ -119,6 +122,7 @@ class Merger:
                     raise InputError(f"Cannot read the target's {os.fsdecode(name)!r}.")
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(blob.data)
+            self._work_trees[files] = folder
         return self._work_trees[files]
 
 

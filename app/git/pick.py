@@ -2,17 +2,19 @@
 
 import shlex
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
 from typing import TYPE_CHECKING
 
 from app.git.edits import default_committer, write_commit
 from app.git.merge import Merge, Merger, Unmerged
 from app.git.messages import pick_message
 from app.git.objects import Commit, Signature
+from app.git.once import once
 from app.git.repository import Repository
 from app.git.results import Conflict, ConflictKind, Outcome, Pick, Step
 from app.git.sources import Source, read_sources
+from kernels.machine import cores
 
 if TYPE_CHECKING:
     from app.git.conflicts import ConflictHelp
@@ -48,22 +50,22 @@ def pick(
     With `assist`, a conflict gets a proposal and prerequisites where there are any. Earlier
     resolutions are looked for on every branch and tag, and on `siblings`.
     """
-    sources = read_sources(repo, commits, mainline)
-    bases = repo.commits(onto)
-    committer = committer or default_committer(repo)
-    with Merger(repo) as merger:
+    with repo.reading() as repo, Merger(repo) as merger:
+        sources = read_sources(repo, commits, mainline)
+        bases = repo.commits(onto)
+        signature = committer or default_committer(repo)
 
-        @cache
+        @once
         def helper() -> "ConflictHelp":
             from app.git.conflicts import ConflictHelp  # A clean pick starts faster without it.
 
-            tips = [commit.sha for commit in (*bases, *repo.commits(siblings))]
-            return ConflictHelp(merger, tips)
+            return ConflictHelp(merger, sources, [base.sha for base in bases], siblings)
 
-        return [
-            _Series(merger, base, committer).pick(name, sources, helper if assist else None)
-            for name, base in zip(onto, bases, strict=True)
-        ]
+        def pick_onto(name: str, base: Commit) -> Pick:
+            return _Series(merger, base, signature).pick(name, sources, helper if assist else None)
+
+        with ThreadPoolExecutor(cores()) as pool:
+            return list(pool.map(pick_onto, onto, bases))
 
 
 def manual_commands(

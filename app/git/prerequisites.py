@@ -1,16 +1,20 @@
 """Finds the earlier commits that make a conflicted pick clean, by really picking them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from app.git.history.graph import Graph
 from app.git.merge import Merger, Unmerged
+from app.git.once import once
 from app.git.proposals.lines import decode, line_edits, read_texts, split_lines
 from app.git.repository import Repository, ShallowError
 from app.git.sources import Source, read_sources
 
 _MOST_COMMITS = 8
 _MOST_HISTORY = 150
+_PATCHES_AT_ONCE = 25
 _COMMIT = re.compile(r"^([0-9a-f]{40,64})$", re.MULTILINE)
 _CHANGED_LINE = re.compile(r"^[-+](.*)", re.MULTILINE)
 
@@ -20,86 +24,97 @@ class _Failure(NamedTuple):
     conflicts: tuple[Unmerged, ...]
 
 
-def find_prerequisites(merger: Merger, base: str, sources: Sequence[Source]) -> list[str]:
-    """Commits, oldest first, after which `sources` pick cleanly onto `base`. Each is needed.
+class _Edit(NamedTuple):
+    """What one commit did to one file."""
 
-    The answer is empty if the search finds no such set of a size that anyone would take.
-    """
-    search = _Search(merger, base, sources)
-    chosen: list[Source] = []
-    while failure := search.attempt(chosen):
-        too_many = len(chosen) == _MOST_COMMITS or len(failure.conflicts) > _MOST_COMMITS
-        if too_many or not (culprit := search.culprit(failure, chosen)):
-            return []
-        chosen = search.oldest_first([*chosen, culprit])
-    for source in chosen[::-1]:
-        fewer = [other for other in chosen if other != source]
-        if not search.attempt(fewer):
-            chosen = fewer
-    return [source.commit.sha for source in chosen]
+    creates: bool
+    lines: set[str]
 
 
-class _Search:
-    def __init__(self, merger: Merger, base: str, sources: Sequence[Source]) -> None:
-        self._merger, self._repo, self._sources = merger, merger.repo, sources
-        self._base = merger.repo.commit(base)
-        self._patches: dict[str, dict[str, str]] = {}
-        """For each path that has conflicted, what each commit did to it."""
-        self._age: dict[str, int] = {}
-        """The commits to those paths that the branch lacks. The newest is 0."""
+class Prerequisites:
+    """Serves every target of one pick, so that upstream's history is read once."""
 
-    def attempt(self, earlier: Sequence[Source]) -> _Failure | None:
-        tree = self._base.tree
-        for source in (*earlier, *self._sources):
+    def __init__(self, merger: Merger, graph: Graph, fix: Sequence[str]) -> None:
+        """`graph` reaches down to what the fix and all targets share."""
+        self._merger, self._repo, self._graph, self._fix = merger, merger.repo, graph, fix
+        self._history = once(self._read_history)
+        self._edits = once(partial(_read_edits, self._repo))
+        self._lines_at_issue = once(partial(_lines_at_issue, self._repo))
+        self._changes = once(self._repo.changes)
+
+    def find(self, base: str, sources: Sequence[Source]) -> list[str]:
+        """Commits, oldest first, after which `sources` pick cleanly onto `base`. Each is needed.
+
+        The answer is empty if the search finds no such set of a size that anyone would take.
+        """
+        tree = self._repo.commit(base).tree
+        lacking = self._graph.parents.keys() - self._graph.ancestors(base) - set(self._fix)
+        chosen: list[Source] = []
+        while failure := self._attempt(tree, [*chosen, *sources]):
+            too_many = len(chosen) == _MOST_COMMITS or len(failure.conflicts) > _MOST_COMMITS
+            if too_many or not (culprit := self._culprit(failure, lacking)):
+                return []
+            lacking.remove(culprit.commit.sha)
+            chosen = sorted([*chosen, culprit], key=lambda each: -self._graph.age[each.commit.sha])
+        for source in chosen[::-1]:
+            fewer = [other for other in chosen if other != source]
+            if not self._attempt(tree, [*fewer, *sources]):
+                chosen = fewer
+        return [source.commit.sha for source in chosen]
+
+    def _attempt(self, tree: str, sources: Sequence[Source]) -> _Failure | None:
+        for source in sources:
             tree, conflicts = self._merger.merge(source.parent, tree, source.commit.tree)
             if conflicts:
                 return _Failure(source, conflicts)
         return None
 
-    def culprit(self, failure: _Failure, chosen: Sequence[Source]) -> Source | None:
+    def _culprit(self, failure: _Failure, lacking: set[str]) -> Source | None:
         """The last commit before the failed one to write a line of its first conflict."""
-        conflict = failure.conflicts[0]
-        patches = self._patches_to(self._upstream_path(failure.source, conflict))
-        wanted = _lines_at_issue(self._repo, conflict)
-        taken = {source.commit.sha for source in (*chosen, *self._sources)}
-        failed = self._age.get(failure.source.commit.sha, -1)
-        for sha, patch in patches.items():
-            if sha in taken or self._age.get(sha, -1) <= failed:
+        conflict, earlier = failure.conflicts[0], self._graph.ancestors(failure.source.commit.sha)
+        path = self._upstream_path(failure.source, conflict)
+        for sha, edit in self._edits_to(path, earlier & lacking):
+            if conflict.ours is None and not edit.creates:
                 continue
-            if conflict.ours is None and "\nnew file mode " not in patch:
-                continue
-            if not wanted or wanted.intersection(map(str.strip, _CHANGED_LINE.findall(patch))):
+            wanted = self._lines_at_issue(conflict)
+            if not wanted or wanted & edit.lines:
                 try:
                     return read_sources(self._repo, [sha])[0]
                 except ShallowError:
                     break
         return None
 
-    def oldest_first(self, sources: Iterable[Source]) -> list[Source]:
-        return sorted(sources, key=lambda s: -self._age.get(s.commit.sha, _MOST_HISTORY))
-
     def _upstream_path(self, source: Source, conflict: Unmerged) -> str:
         """The branch may have the file under another name."""
         if source.parent is None:
             return conflict.path
-        changes = self._repo.changes(source.parent, source.commit.sha)
+        changes = self._changes(source.parent, source.commit.sha)
         same = [change.path for change in changes if change.old and change.old == conflict.base]
         return same[0] if same and conflict.path not in same else conflict.path
 
-    def _patches_to(self, path: str) -> dict[str, str]:
-        if path not in self._patches:
-            # One walk over all the paths, so that commits to different files can be ordered.
-            history = self._repo.run(
-                *("rev-list", "--topo-order", "--no-merges", f"--max-count={_MOST_HISTORY}"),
-                *(source.commit.sha for source in self._sources),
-                *(f"^{self._base.sha}", "--", *self._patches, path),
-            )
-            self._age = {sha: age for age, sha in enumerate(history.decode().split())}
-            # A clone that lacks an old blob gives the patches up to that one.
-            done = self._repo.call("diff-tree", "--stdin", "-r", "-U0", "--", path, stdin=history)
-            _, *parts = _COMMIT.split(decode(done.stdout))
-            self._patches[path] = dict(zip(parts[::2], parts[1::2], strict=True))
-        return self._patches[path]
+    def _edits_to(self, path: str, among: set[str]) -> Iterator[tuple[str, _Edit]]:
+        """Newest first. The culprit is mostly among the first few, so the rest are not read."""
+        history = self._history(path)
+        for start in range(0, len(history), _PATCHES_AT_ONCE):
+            commits = history[start : start + _PATCHES_AT_ONCE]
+            if not among.isdisjoint(commits):
+                yield from (pair for pair in self._edits(commits, path) if pair[0] in among)
+
+    def _read_history(self, path: str) -> tuple[str, ...]:
+        options = ("--topo-order", "--no-merges", f"--max-count={_MOST_HISTORY}")
+        ends = [*self._fix, *([f"^{self._graph.floor}"] if self._graph.floor else [])]
+        return tuple(self._repo.text("rev-list", *options, *ends, "--", path).split())
+
+
+def _read_edits(repo: Repository, commits: Sequence[str], path: str) -> list[tuple[str, _Edit]]:
+    asked = "".join(f"{commit}\n" for commit in commits).encode()
+    # A clone that lacks an old blob gives the patches up to that one.
+    done = repo.call("diff-tree", "--stdin", "-r", "-U0", "--", path, stdin=asked)
+    _, *parts = _COMMIT.split(decode(done.stdout))
+    return [
+        (sha, _Edit("\nnew file mode " in patch, set(map(str.strip, _CHANGED_LINE.findall(patch)))))
+        for sha, patch in zip(parts[::2], parts[1::2], strict=True)
+    ]
 
 
 def _lines_at_issue(repo: Repository, conflict: Unmerged) -> set[str]:

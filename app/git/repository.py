@@ -7,11 +7,15 @@ Paths are `str` in the form of `os.fsdecode`, so any bytes survive the round tri
 import os
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from copy import copy
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Self
 
 from app.git.objects import Change, Commit, Entry, Object, parse_commit
+from app.git.reader import Reader, read_answer
 from kernels.errors import InputError, UnavailableError
 
 # Settings that would make an answer depend on whose machine gave it, or run their programs.
@@ -37,6 +41,7 @@ _ENVIRONMENT = {
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
+_CAT_FILE = ("cat-file", "--batch", "-z")
 _BAD_USAGE = 129
 _NOT_INHERITED = {
     "GIT_ATTR_SOURCE",
@@ -73,7 +78,9 @@ class ShallowError(InputError):
 
 
 class Repository:
-    """A local repository, bare or not. It keeps no process, so threads may share it."""
+    """A local repository, bare or not. Threads may share it."""
+
+    _reader: Reader | None = None
 
     def __init__(self, path: Path | None = None, env: Mapping[str, str] | None = None) -> None:
         """Open the repository that holds `path`, or else the one that git would use here.
@@ -108,6 +115,17 @@ class Repository:
             maker.path, maker._env = path, {"PATH": os.environ.get("PATH", os.defpath)}
             maker.run("init", "--bare", "--quiet", "--template=")
         return cls(path, env)
+
+    @contextmanager
+    def reading(self) -> Iterator[Self]:
+        """The same repository, for work that reads many objects a few at a time."""
+        if self._reader:
+            yield self
+            return
+        opened = copy(self)
+        opened._reader = Reader([*_GIT, *_CAT_FILE], self.path, self._env)
+        with closing(opened._reader):
+            yield opened
 
     def call(
         self,
@@ -187,20 +205,10 @@ class Repository:
         asked = [os.fsencode(name).replace(b"\0", b"\\0") for name in names]
         if not asked:
             return []
-        output = self.run("cat-file", "--batch", "-z", stdin=b"\0".join(asked) + b"\0")
-        found: list[Object | None] = []
-        at = 0
-        for name in asked:
-            # Git repeats a name that it cannot find, and that name may hold newlines.
-            after_name = at + len(name) if output.startswith(name + b" ", at) else at
-            header, at = output[at : (end := output.index(b"\n", after_name))], end + 1
-            if not header[-1:].isdigit():
-                found.append(None)
-                continue
-            sha, kind, size = header.decode().split()
-            found.append(Object(sha, kind, output[at : at + int(size)]))
-            at += int(size) + 1
-        return found
+        if self._reader and (found := self._reader.read(asked)):
+            return found
+        output = BytesIO(self.run(*_CAT_FILE, stdin=b"\0".join(asked) + b"\0"))
+        return [read_answer(output, name) for name in asked]
 
     def commits(self, revisions: Iterable[str]) -> list[Commit]:
         """Read commits in one process. A revision may be any text from outside.

@@ -113,5 +113,8 @@ def _copy_files(source: Path, destination: Path) -> None:
         return passing
 
     shutil.copytree(source, destination, ignore=leave_out, dirs_exist_ok=True)
+    # A graph that was written meanwhile could name commits that the copy lacks.
+    no_graph = shutil.ignore_patterns("commit-graph*")
     for objects in later:
-        shutil.copytree(objects, destination / objects.relative_to(source), dirs_exist_ok=True)
+        copy = destination / objects.relative_to(source)
+        shutil.copytree(objects, copy, ignore=no_graph, dirs_exist_ok=True)

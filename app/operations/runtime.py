@@ -1,5 +1,6 @@
-"""What runs beside the API when the service is one process."""
+"""What the service's process does beside the API."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,12 @@ from app.jobs.models import Job, JobState, Worker
 from app.queue import running_tasks
 from workers.settings import FleetSettings
 from workers.worker import Role, working
+
+
+def collect_garbage_seldom() -> None:
+    """Call it once started. A collection holds up every thread, and history is many objects."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @contextmanager

@@ -35,7 +35,7 @@ def record(session: Session, project: Project, fixes: Sequence[Fix]) -> None:
 
 def on_tip(project: Project, fix: Fix, tip: str) -> Found:
     """Fresh from git. The stored rows trail a push by one pass."""
-    history = History(mirror_of(project).repo, fix.commits, [tip], refresh.upstream_tip(project))
+    history = History(mirror_of(project).repo, fix.commits, [tip])
     return combined(history.presence(tip), fix.commits)
 
 

@@ -13,7 +13,7 @@ from app.backports import journal
 from app.backports.mirrors import mirror_of
 from app.config.file import config
 from app.db import now, reading, transaction
-from app.queue import periodic, send, send_after_commit, task
+from app.queue import periodic, resting, send, send_after_commit, task
 from app.settings import settings
 from app.tracking import refresh
 from app.tracking import survey as surveying
@@ -29,6 +29,7 @@ def nudge(session: Session, project_name: str) -> None:
 
 
 @task
+@resting
 def follow(project_name: str) -> None:
     _note(project_name, polled_at=now())
     with _noting(project_name, "fetch_problem"):
@@ -36,6 +37,7 @@ def follow(project_name: str) -> None:
 
 
 @task
+@resting
 def survey(project_name: str) -> None:
     project = config().project(project_name)
     _note(project_name)

@@ -42,9 +42,11 @@ def watch(
         tracker.watched if tracker.watched and repo.contains(upstream, tracker.watched) else None
     )
     arrived = list_commits(repo, upstream, [watched, *shared]) if watched else []
-    found = _picked(
-        project, index, arrived if tracker.tips == tips else recent, upstream, tips.values()
-    )
+    # With another set of branches, any pick may be one that some branch lacks.
+    before = tracker.tips.values() if tracker.tips.keys() == tips.keys() else ()
+    moved = [tip for tip in tips.values() if tip not in before]
+    found = _picked(project, index, recent, upstream, moved, tips.values())
+    found |= _picked(project, index, arrived, upstream, tips.values(), tips.values())
     if not watched or tracker.rules != scope:
         for rule in (rule for rule in project.tracking.watch if not rule.labels):
             found.update(
@@ -67,23 +69,28 @@ def watch(
 
 
 def _picked(
-    project: Project, index: Index, commits: list[str], upstream: str, tips: Collection[str]
+    project: Project,
+    index: Index,
+    commits: list[str],
+    upstream: str,
+    onto: Collection[str],
+    tips: Collection[str],
 ) -> set[str]:
     """What somebody backported to one branch matters to those that lack it, whatever the rules."""
+    if len(tips) < 2 or not commits or not onto:
+        return set()
     with reading() as session:
         tracked = set().union(*session.scalars(select(Fix.commits).filter_by(project=project.name)))
-    if len(tips) < 2 or not (others := [commit for commit in commits if commit not in tracked]):
+    if not (others := [commit for commit in commits if commit not in tracked]):
         return set()
     history = History(index.repo, others, list(tips), upstream)
-    picked, lacking = set(), set()
-    for tip in tips:
-        contained = history.graph.ancestors(tip)
-        for commit, (state, _, carrier) in history.presence(tip).items():
-            if state is State.MISSING:
-                lacking.add(commit)
-            elif state is State.PRESENT and carrier and commit not in contained:
-                picked.add(commit)
-    return picked & lacking
+    picked = sorted({commit for tip in onto for commit in history.picks(tip)})
+    return {
+        commit
+        for tip in tips
+        for commit, found in history.presence(tip, picked).items()
+        if found.state is State.MISSING
+    }
 
 
 def _matching(rule: WatchRule, index: Index, commits: Sequence[str]) -> Sequence[str]:

@@ -176,3 +176,18 @@ def test_a_conflict_in_a_path_that_is_not_utf8_is_reported(start, fork):
     fix = service.request(fork.upstream.commit({"caf\udce9": "theirs\n"}), [NEW])
 
     assert "caf\\udce9 (add/add)" in service.wait(fix, NEW, "conflict").reason
+
+
+def test_a_proposal_and_its_approval_follow_a_move_in_other_files(start, fork):
+    fork.repo.commit({"a.txt": numbered(l4="the branch's own")}, on=OLD)
+    service = start(fork.config())
+    fix = service.request(fork.upstream.commit({"a.txt": numbered(l3="mended")}), [OLD])
+    service.act(actions.approve, service.wait(fix, OLD, "held"))
+    service.wait(fix, OLD, "approved")
+
+    tip = fork.repo.commit({"b.txt": "moved\n"}, on=OLD)
+    service.refresh()
+
+    moved = service.wait(fix, OLD, "approved", until=lambda each: each.base == tip)
+    assert (moved.origin, fork.repo.sha(f"{moved.head_branch}^")) == ("proposal", tip)
+    assert fork.repo.read(moved.candidate, "b.txt") == b"moved\n"

@@ -7,6 +7,7 @@ from app.git.objects import SUBMODULE, Entry
 from app.git.patches import conflict_markers, interdiff, patch
 from app.git.pick import pick
 from app.git.repository import GitError
+from kernels.errors import InputError
 from tests.fixtures.repos import executable, numbered, submodule
 
 MARKERS = "<<<<<<< HEAD\r\na\r\n=======\r\nb\r\n>>>>>>> fix\r\n"
@@ -85,3 +86,15 @@ def test_interdiff_ignores_place_and_shows_adaptation(repo):
     assert interdiff(repo.open(), [fix], base, clean.commit) == ""
     assert interdiff(repo.open(), [fix], base, adapted).endswith("\n-+-- fixed\n++adapted\n")
     assert "\n-line 9\n+adapted\n" in patch(repo.open(), base, adapted)
+
+
+def test_one_reader_answers_as_single_processes_do(repo):
+    first = repo.commit({"a\nb": "text\n", "empty": ""})
+    names = ["main:a\nb", "main:no\nsuch 5", "", f"{first} commit 9\nx", "main:empty", first]
+    with repo.open().reading() as opened:
+        assert opened.objects(names) == repo.open().objects(names)
+        assert [each is not None for each in opened.objects(names)] == [1, 0, 0, 0, 1, 1]
+        with pytest.raises(InputError, match="99"):
+            opened.commit("main@{99}")
+        later = repo.commit({"c": "new\n"})
+        assert opened.resolve("main") == later

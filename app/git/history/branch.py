@@ -27,7 +27,7 @@ class Branch:
         self._matcher, self._mentions = sources.matcher, sources.mentions
         self.tip = tip
         self.contained = self._graph.ancestors(tip)
-        self.base = self._graph.merge_base(tip)
+        self.base = self._graph.merge_base(tip, self._graph.trunk)
         self.inherited = self._graph.ancestors(self.base) if self.base else set()
 
     def examine(self, fixes: list[str]) -> dict[str, tuple[list[Match], Tally]]:
@@ -36,7 +36,7 @@ class Branch:
         absent = [fix for fix in fixes if fix not in self.contained]
         contained = [fix for fix in fixes if fix in self.contained]
         reverted = list(filter(self._has_revert, contained))
-        matches = self._picks(absent) | self._relands(reverted)
+        matches = self.picks(fixes) | self._relands(reverted)
         self._mentions.load(match.commit for found in matches.values() for match in found)
         doubtful = self._in_doubt([fix for fix in absent if fix not in matches], contained)
         unsettled = self._graph.in_order({*matches, *reverted, *doubtful})
@@ -65,9 +65,10 @@ class Branch:
     def _is_proved(self, fix: str, matches: Matches) -> bool:
         return any(m.strong and not self._has_revert(m.commit) for m in matches.get(fix, ()))
 
-    def _picks(self, fixes: list[str]) -> Matches:
+    def picks(self, fixes: list[str]) -> Matches:
         """What the branch shares with the trunk holds no pick of a trunk commit, but it may hold
         the original of a fix from elsewhere."""
+        fixes = [fix for fix in fixes if fix not in self.contained]
         trunk = self._graph.ancestors(self._graph.trunk)
         fork_point = self._graph.fork_point(self.tip)
         shared = self._graph.ancestors(fork_point) if fork_point else set()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from app.git.repository import Repository, ShallowError
+from app.git.repository import Repository
 
 _ARGUMENTS = 2000
 
@@ -30,8 +30,8 @@ class Graph:
         """Each commit's place, newest first. An ancestor is older than its descendants."""
         self._ancestors: dict[str, set[str]] = {}
         roots = [commit for commit, parents in self.parents.items() if not parents]
-        if any(root.parents for root in repo.commits(roots)):
-            raise ShallowError("the history between the fixes and the branches")
+        self.is_cut = any(root.parents for root in repo.commits(roots))
+        """The clone is shallow, and lacks a part of it."""
 
     def ancestors(self, tip: str) -> set[str]:
         """`tip` and the commits of this graph that it contains."""
@@ -74,8 +74,9 @@ class Graph:
             commit = self.parents[commit][0]
         return commit
 
-    def merge_base(self, tip: str) -> str | None:
-        shared = self.ancestors(tip) & self.ancestors(self.trunk)
+    def merge_base(self, one: str, other: str) -> str | None:
+        """None where it is the floor, or lies beneath that."""
+        shared = self.ancestors(one) & self.ancestors(other)
         return min(shared, key=self.age.__getitem__, default=None)
 
     def merged_by(self, commit: str) -> list[str]:

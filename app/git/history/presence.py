@@ -13,7 +13,7 @@ from app.git.history.index import Index
 from app.git.history.matching import Evidence, Match, Matcher
 from app.git.history.reverts import Mentions
 from app.git.history.store import Table
-from app.git.repository import Repository
+from app.git.repository import Repository, ShallowError
 from kernels.cache import digest
 
 _RANK = {evidence: rank for rank, evidence in enumerate(Evidence)}
@@ -66,6 +66,8 @@ class History:
         newest_first = sorted(self.fixes, key=lambda fix: -index.summaries[fix].committed_at)
         self.upstream = upstream
         self.graph = Graph(repo, newest_first, tips, trunk=upstream or newest_first[0])
+        if self.graph.is_cut:
+            raise ShallowError("the history between the fixes and the branches")
         index.summaries.load(self.graph.parents)
         self._origins = sorted(index.load_origins(self.graph.parents))
         self.mentions = Mentions(index, self.graph)
@@ -81,6 +83,12 @@ class History:
         # A branch that has not moved is not examined again, unless more origins were fetched.
         key = digest(tip, self.graph.trunk, self.graph.floor, asked, self._origins)
         return found | Table("answers", lambda _: {key: self._examine(tip, asked)}, _unpack)[key]
+
+    def picks(self, tip: str) -> list[str]:
+        """The fixes that a commit of the tip's own carries. Far quicker than all of `presence`."""
+        self.index.files.load(self.fixes)
+        found = self.presence(tip, sorted(Branch(self._sources, tip).picks(self.fixes)))
+        return [fix for fix, each in found.items() if each.state is State.PRESENT and each.commit]
 
     @cached_property
     def _sources(self) -> Sources:

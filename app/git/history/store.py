@@ -3,7 +3,7 @@
 import hashlib
 import json
 import marshal
-import os
+import math
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kernels.cache import cache_dir
+from kernels.machine import cores
 
 T = TypeVar("T")
 
-_BATCH = 300
-_THREADS = min(4, os.cpu_count() or 1)
+_LEAST_BATCH, _MOST_BATCH = 20, 300
+_THREADS = min(4, cores())
 
 
 class Memo(dict[str, T]):
@@ -58,9 +59,11 @@ class Table(dict[str, T]):
             return
         self.update({key: self._build(marshal.loads(row)) for key, row in self._read(wanted)})
         wanted = [key for key in wanted if key not in self]
-        batches = [wanted[start : start + _BATCH] for start in range(0, len(wanted), _BATCH)]
+        size = min(max(math.ceil(len(wanted) / (2 * _THREADS)), _LEAST_BATCH), _MOST_BATCH)
+        batches = [wanted[start : start + size] for start in range(0, len(wanted), size)]
         with ThreadPoolExecutor(_THREADS) as pool:
-            for batch, rows in zip(batches, pool.map(self._compute, batches), strict=True):
+            computed = (pool.map if batches[1:] else map)(self._compute, batches)
+            for batch, rows in zip(batches, computed, strict=True):
                 self._write(rows)
                 for key in batch:
                     self[key] = self._build(rows[key]) if key in rows else self._fallback(key)

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
 Pair = tuple[int, int]
@@ -44,11 +45,12 @@ def apply(
 
 def anchors(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
     """The longest ordered run of items that occur once on each side, as in patience diff."""
-    old_counts, new_counts = Counter(old), Counter(new)
-    place = {item: j for j, item in enumerate(new) if new_counts[item] == old_counts[item] == 1}
+    place = _unique_places(new)
+    origin = {place[item]: i for item, i in _unique_places(old).items() if item in place}
+    if sorted(origin) == list(origin):  # Nothing has moved, as is usual.
+        return list(zip(origin.values(), origin, strict=True))
     ends: list[int] = []
     before: dict[int, int] = {}
-    origin = {place[item]: i for i, item in enumerate(old) if item in place}
     for j in origin:
         length = bisect_left(ends, j)
         before[j] = ends[length - 1] if length else -1
@@ -59,6 +61,14 @@ def anchors(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
         run.append((origin[j], j))
         j = before[j]
     return run[::-1]
+
+
+def _unique_places(items: Sequence[str]) -> dict[str, int]:
+    places = dict(zip(items, count()))
+    for item, times in Counter(items).items():
+        if times > 1:
+            del places[item]
+    return places
 
 
 def best_pairs(
