@@ -18,9 +18,17 @@ from kernels.toolchain import Toolchain
 
 
 def compile_scope(
-    toolchain: Toolchain, scope: Scope, table: Path | None = None, progress: Progress | None = None
+    toolchain: Toolchain,
+    scope: Scope,
+    table: Path | None = None,
+    progress: Progress | None = None,
+    *,
+    trusted: bool = True,
 ) -> Artifacts:
-    """`table` is the `file` front end's file, or None on a commit that does not have it."""
+    """`table` is the `file` front end's file, or None on a commit that does not have it.
+
+    Only what `trusted` code compiles is reused for other commits.
+    """
     probes, lowerings = plan(scope), []
     for frontend in dict.fromkeys(probe.frontend for probe in probes):
         asked = [probe for probe in probes if probe.frontend == frontend]
@@ -30,7 +38,7 @@ def compile_scope(
             for probe, source in sources.items()
             if isinstance(source, Source)
         }
-        origin = "" if frontend == "triton" else digest(sorted(set(map(repr, sources.values()))))
+        origin = "" if trusted else digest(toolchain.key, sorted(set(map(repr, sources.values()))))
         flat = [task for group in tasks.values() for task in group]
         results = iter(build(toolchain, flat, scope.env, progress, origin))
         lowerings += [

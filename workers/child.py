@@ -42,7 +42,7 @@ def _compile(job: CompileJob, channel: Connection, flags: list[str]) -> Outcome:
         table = Path("lowerings.py").absolute()
         table.write_bytes(downloads.get(job.table))
     toolchain = provide(job.recipe, downloads, confine if "--confine" in flags else unconfined)
-    artifacts = compile_scope(toolchain, job.scope, table, _progress)
+    artifacts = compile_scope(toolchain, job.scope, table, _progress, trusted="--trusted" in flags)
     names = " ".join(artifacts.manifest.files).encode()
     for name in ask(channel, Ask.LACKING, names).decode().split():
         ask(channel, Ask.UPLOAD, artifacts.store.get(name))

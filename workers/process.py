@@ -121,7 +121,7 @@ def child(limits: Limits, device: Variables | None, *, trusted: bool) -> Iterato
     ):
         command = [sys.executable, "-P", "-m", "workers.child", str(theirs.fileno())]
         command, variables = (
-            _for_compile(command)
+            _for_compile(command, trusted)
             if device is None
             else _for_sweep(command, Path(folder), device, trusted)
         )
@@ -155,7 +155,7 @@ def _remove_leftovers() -> None:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _for_compile(command: list[str]) -> tuple[list[str], Variables]:
+def _for_compile(command: list[str], trusted: bool) -> tuple[list[str], Variables]:
     """The child is our own code, which needs the package index. It confines the toolchain."""
     variables = {
         name: value
@@ -163,7 +163,8 @@ def _for_compile(command: list[str]) -> tuple[list[str], Variables]:
         if name.startswith(_FOR_INSTALLING) or name.lower().endswith("_proxy")
     }
     variables["CHERRYGATE_CACHE"] = str(cache_dir())
-    return command if sandbox_problem() else [*command, "--confine"], variables
+    flags = {"--confine": not sandbox_problem(), "--trusted": trusted}
+    return [*command, *(flag for flag, given in flags.items() if given)], variables
 
 
 def _for_sweep(

@@ -30,9 +30,9 @@ def judge(
     exhaustive: bool = False,
 ) -> Report | Pending:
     """Do what can be done now. Call it again each time that the waiter is sent."""
-    sides = {"candidate": submit(session, candidate, waiter, trusted=trusted)}
-    if base:
-        sides["base"] = submit(session, base, waiter, trusted=True)
+    # The base goes first, since the candidate can reuse its kernels.
+    sides = {"base": submit(session, base, waiter, trusted=True)} if base else {}
+    sides = {"candidate": submit(session, candidate, waiter, trusted=trusted), **sides}
     failures = [
         f"The {side} was not compiled. {job.reason}"
         for side, job in sides.items()

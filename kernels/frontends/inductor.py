@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -19,6 +20,7 @@ from kernels.script import run_script
 from kernels.targets import TARGETS
 from kernels.toolchain import Toolchain
 
+_MOST_PROCESSES = 8
 _SCRIPT = Path(__file__).with_name("inductor_script.py")
 _ANSWER: TypeAdapter[InductorKernel | Failure] = TypeAdapter(InductorKernel | Failure)
 _ANSWERS = TypeAdapter(list[Source | Failure])
@@ -31,13 +33,14 @@ def sources(
     groups = defaultdict(list)
     for probe in probes:
         groups[probe.target, probe.flag_set].append(probe)
+    share = min(max(1, cores() // len(groups)), _MOST_PROCESSES)
     with ThreadPoolExecutor(cores()) as pool:
-        parts = pool.map(lambda group: _sources_of_group(toolchain, group, env), groups.values())
+        parts = pool.map(partial(_sources_of_group, toolchain, env, share), groups.values())
         return {probe: source for part in parts for probe, source in part.items()}
 
 
 def _sources_of_group(
-    toolchain: Toolchain, probes: Sequence[Probe], env: Mapping[str, str]
+    toolchain: Toolchain, env: Mapping[str, str], processes: int, probes: Sequence[Probe]
 ) -> dict[Probe, Source | Failure]:
     target, env = TARGETS[probes[0].target], {**env, **FLAG_SETS[probes[0].flag_set].env}
     cases = sorted({(probe.op, probe.dtype) for probe in probes})
@@ -49,7 +52,8 @@ def _sources_of_group(
         toolchain.key, request, env, source_version("frontends")
     )
     if not cached.exists():
-        answers = list(map(_ANSWER.validate_python, run_script(toolchain, _SCRIPT, request, env)))
+        said = run_script(toolchain, _SCRIPT, {**request, "processes": processes}, env)
+        answers = list(map(_ANSWER.validate_python, said))
         if len(answers) != len(cases):
             raise UnavailableError(f"{toolchain.label} stopped before it answered for every op.")
         found = [

@@ -5,10 +5,13 @@ generation. Its tensors are fake and its GPU is a stand-in, so nothing runs.
 """
 
 import ast
+import gc
 import inspect
 import json
 import os
 import textwrap
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -142,20 +145,27 @@ def ask(op: str, dtype: str, arity: int) -> Json:
     }
 
 
+def answer(case: tuple[str, str, int]) -> Json:
+    try:
+        return ask(*case)
+    except (OSError, MemoryError):
+        raise  # The machine's fault, which must not be recorded as the branch's.
+    except Exception as error:
+        cause = " ".join(str(error).split())[:400]
+        return {"message": f"Inductor raised {type(error).__name__}: {cause}"}
+
+
 def main() -> None:
     request = json.loads(Path("request.json").read_bytes())
+    first, *rest = request["cases"]
     with os.fdopen(os.dup(1), "w") as answers:
         os.dup2(2, 1)
         pretend_gpu(request["target"])
-        for case in request["cases"]:
-            try:
-                answer = ask(*case)
-            except (OSError, MemoryError):
-                raise  # The machine's fault, which must not be recorded as the branch's.
-            except Exception as error:
-                cause = " ".join(str(error).split())[:400]
-                answer = {"message": f"Inductor raised {type(error).__name__}: {cause}"}
-            print(json.dumps(answer), file=answers)
+        found = [answer(first)]  # It imports the rest of Inductor, which the children inherit.
+        gc.freeze()
+        with ProcessPoolExecutor(request["processes"], get_context("fork")) as pool:
+            found += pool.map(answer, rest)
+        answers.writelines(f"{json.dumps(each)}\n" for each in found)
 
 
 if __name__ == "__main__":

@@ -38,29 +38,43 @@ def build(
 ) -> list[Kernel | Failure]:
     """The result of each task. Its files are in `file_store()`.
 
-    A task's text runs in the compiler's process and could alter its neighbours' results. So
-    tasks that hold a branch's code name it in `origin`, and share no cache with other code.
+    A task's text runs in the compiler's process and could alter its neighbours' results. So code
+    that nobody vouches for names itself in `origin`: it reads the common cache and fills its own.
     """
-    key = digest(toolchain.triton_key, env, origin, source_version("probe"))
-    folder = cache_dir("lowerings", key)
-    paths = [folder / digest(vars(task)) for task in tasks]
-    missing = list(
-        {p: task for p, task in zip(paths, tasks, strict=True) if not p.exists()}.items()
+    common, own = (
+        cache_dir("lowerings", digest(toolchain.triton_key, env, each, source_version("probe")))
+        for each in ("", origin)
     )
-    if missing:
-        request = {
-            "tasks": [_request(task) for _, task in missing],
-            "processes": cores(),
-            "seconds": SECONDS_FOR_ONE_KERNEL,
-        }
-        for done, answer in enumerate(run_script(toolchain, _SCRIPT, request, env), 1):
-            path, task = missing[answer["index"]]
-            write_atomically(path, _RESULT.dump_json(_result(toolchain, task, answer)))
-            if progress:
-                progress(f"Compiling with {toolchain.label}", done, len(missing))
-        if not all(path.exists() for path, _ in missing):
-            raise UnavailableError(f"{toolchain.label} stopped before it compiled every kernel.")
+    names = [digest(vars(task)) for task in tasks]
+    paths = [common / name if (common / name).exists() else own / name for name in names]
+    if wanted := {p: task for p, task in zip(paths, tasks, strict=True) if not p.exists()}:
+        from filelock import FileLock  # It is slow to import.
+
+        # Base and candidate often ask for nearly the same at once. The second then finds it.
+        with FileLock(min(wanted).with_suffix(".lock")):
+            if missing := [(path, task) for path, task in wanted.items() if not path.exists()]:
+                _compile(toolchain, missing, env, progress)
     return [_RESULT.validate_json(path.read_bytes()) for path in paths]
+
+
+def _compile(
+    toolchain: Toolchain,
+    missing: Sequence[tuple[Path, Task]],
+    env: Mapping[str, str],
+    progress: Progress | None,
+) -> None:
+    request = {
+        "tasks": [_request(task) for _, task in missing],
+        "processes": cores(),
+        "seconds": SECONDS_FOR_ONE_KERNEL,
+    }
+    for done, answer in enumerate(run_script(toolchain, _SCRIPT, request, env), 1):
+        path, task = missing[answer["index"]]
+        write_atomically(path, _RESULT.dump_json(_result(toolchain, task, answer)))
+        if progress:
+            progress(f"Compiling with {toolchain.label}", done, len(missing))
+    if not all(path.exists() for path, _ in missing):
+        raise UnavailableError(f"{toolchain.label} stopped before it compiled every kernel.")
 
 
 def build_own(tasks: Sequence[Task], progress: Progress | None = None) -> list[Kernel]:

@@ -5,7 +5,6 @@ because an LLVM error aborts its whole process and must cost only the task that 
 """
 
 import base64
-import contextlib
 import dataclasses
 import importlib.util
 import inspect
@@ -138,14 +137,13 @@ def results(tasks: list[Json], processes: int, seconds: int) -> Iterator[tuple[i
                 yield index, death(index, child.exitcode or 0, seconds)
 
 
-def warm_up() -> None:
-    """Triton hashes its own files once in each process. Done here, every child inherits it."""
+def prepare_triton() -> None:
+    """Import it for every child. It would hash its own files, for a cache that starts empty."""
     import triton.compiler.compiler
     import triton.runtime.cache
 
     for module in (triton.runtime.cache, triton.compiler.compiler):
-        with contextlib.suppress(AttributeError):
-            module.triton_key()
+        module.triton_key = lambda: ""
 
 
 def main() -> None:
@@ -156,7 +154,7 @@ def main() -> None:
     os.environ["TRITON_HIP_LLD_PATH"] = str(linker)
     with os.fdopen(os.dup(1), "w") as answers:
         os.dup2(2, 1)
-        warm_up()
+        prepare_triton()
         for index, result in results(request["tasks"], request["processes"], request["seconds"]):
             print(json.dumps({"index": index, **result}), file=answers, flush=True)
 

@@ -1,5 +1,7 @@
 """The catalogue, a project's own ops and contracts, and the `file` front end."""
 
+import random
+
 import pytest
 
 from kernels.catalogue import TRITON
@@ -184,3 +186,36 @@ def test_a_compiler_that_is_killed_proves_nothing(from_table):
     text = 'PREAMBLE = "import os; os.kill(os.getpid(), 9)"\nLOWERINGS = {"abs": "tl.abs(x)"}'
     with pytest.raises(UnavailableError, match="SIGKILL"):
         from_table(table_scope(), text)
+
+
+class TestReuseBetweenCommits:
+    """A constant that no cache has seen makes each run start cold."""
+
+    @pytest.fixture
+    def compile_table(self, toolchain, tmp_path):
+        own = f"x * {random.random()}"
+
+        def run(other, *, trusted):
+            (tmp_path / "table.py").write_text(f"LOWERINGS = { {'abs': other, 'neg': own} }")
+            totals = [0]
+            artifacts = compile_scope(
+                toolchain("triton==3.6.0"),
+                table_scope(),
+                tmp_path / "table.py",
+                lambda _what, _done, total: totals.append(total),
+                trusted=trusted,
+            )
+            [kept] = [each for each in artifacts.manifest.lowerings if each.probe.op == "neg"]
+            return totals[-1], kept.result.fingerprint
+
+        return lambda **options: run(f"x + {random.random()}", **options)
+
+    def test_only_what_differs_from_trusted_code_is_compiled(self, compile_table):
+        everything, fingerprint = compile_table(trusted=True)
+        assert compile_table(trusted=True) == (everything / 2, fingerprint)
+        assert compile_table(trusted=False) == (everything / 2, fingerprint)
+
+    def test_nothing_is_taken_from_code_that_nobody_vouches_for(self, compile_table):
+        first = compile_table(trusted=False)
+        assert compile_table(trusted=False) == first
+        assert compile_table(trusted=True) == first

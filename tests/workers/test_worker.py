@@ -1,5 +1,6 @@
 """Real compiles and sweeps, on the worker that runs inside the service."""
 
+import random
 import socket
 
 import psutil
@@ -45,6 +46,21 @@ def test_a_changed_lowering_is_swept_and_the_same_question_again_costs_no_job(in
 
     assert ask(compile_job(FAST_TANH), compile_job(TANH), number=2) == report
     assert len(stored_jobs()) == 3
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_a_builder_reuses_only_the_kernels_of_trusted_commits(installation, trusted):
+    installation()
+    table = f"LOWERINGS = {{'tanh': 'x * {random.random()}'}}\n"
+    with worker():
+        for number in (1, 2):
+            other = table.replace("}", f", 'exp': 'x + {random.random()}'}}")
+            job = compile_job(other)
+            job = job.model_copy(update={"scope": job.scope.model_copy(update={"ops": ()})})
+            report_of(job, number=number, trusted=trusted)
+    first, second = (job.log for job in stored_jobs() if job.title == "compile")
+    assert "4 of 4" in first
+    assert ("2 of 2" if trusted else "4 of 4") in second
 
 
 def test_equal_machine_code_needs_no_sweep(installation):
