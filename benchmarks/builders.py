@@ -1,6 +1,6 @@
-"""Times a batch of backports in a fleet with one builder, and then with two.
+"""Times batches of backports in a fleet with one builder and with two, in turn.
 
-    python -m benchmarks.builders [BACKPORTS]
+    python -m benchmarks.builders [BACKPORTS] [--rounds N] [--dtypes DTYPE...]
 
 Each builder is held to one core, as if it were a machine of its own: left alone, one builder
 compiles on every core. Service, scheduler, PostgreSQL and Redis share those same cores. Every
@@ -9,6 +9,7 @@ backport changes the table's preamble, so each of its kernels is compiled again.
 
 import argparse
 import os
+import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -33,7 +34,7 @@ toolchain = {{ requirements = ["triton==3.5.1"] }}
 targets = ["gfx942"]
 frontends = ["file"]
 table = "lowerings.py"
-dtypes = ["fp32"]
+dtypes = {dtypes}
 audit = false
 """
 
@@ -41,11 +42,13 @@ audit = false
 def add_builder(fleet, number):
     core = sorted(os.sched_getaffinity(0))[number]
     cache = fleet.folder / f"cache-{number}"
-    cache.mkdir()
-    (cache / "toolchains").symlink_to(cache_dir("toolchains"))
+    if not cache.exists():
+        cache.mkdir()
+        (cache / "toolchains").symlink_to(cache_dir("toolchains"))
+    known = len(fleet.rows("SELECT name FROM workers"))
     command = ["taskset", "--cpu-list", core, *PROGRAM, "worker", "--role", "compile"]
     fleet.start(f"builder-{number}", command, fleet.shared | {"CHERRYGATE_CACHE": str(cache)})
-    eventually(lambda: len(fleet.rows("SELECT name FROM workers")) > number)
+    eventually(lambda: len(fleet.rows("SELECT name FROM workers")) > known)
 
 
 def run_batch(fleet, fork, name, size):
@@ -72,22 +75,30 @@ def run_batch(fleet, fork, name, size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("backports", type=int, nargs="?", default=12)
-    size = parser.parse_args().backports
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--dtypes", nargs="+", default=["fp32"], help="More make longer compiles.")
+    options, ratios = parser.parse_args(), []
+    print(f"{options.backports} backports, {len(OPS)} ops in {options.dtypes}")
     with tempfile.TemporaryDirectory() as name, Postgres() as postgres, Redis() as redis:
         fork = Repo(Path(name, "fork.git"))
         fork.commit({"lowerings.py": TABLE})
         fork.branch("release/1")
         servers = {"database": postgres.create_database(), "broker": redis.url}
-        with Deployment(Path(name, "fleet"), CONFIG.format(fork=fork), **servers) as fleet:
+        with Deployment(
+            Path(name, "fleet"), CONFIG.format(fork=fork, dtypes=options.dtypes), **servers
+        ) as fleet:
             fleet.use_default_timings()
             fleet.serve()
             add_builder(fleet, 0)
             run_batch(fleet, fork, "warm-up", 1)
-            one = run_batch(fleet, fork, "one", size)
-            add_builder(fleet, 1)
-            two = run_batch(fleet, fork, "two", size)
-    print(f"{size} backports, {len(OPS)} lowerings each")
-    print(f"one builder  {one:6.1f} s\ntwo builders {two:6.1f} s\nspeed-up     {one / two:6.2f}x")
+            for turn in range(options.rounds):
+                one = run_batch(fleet, fork, f"one-{turn}", options.backports)
+                add_builder(fleet, 1)
+                two = run_batch(fleet, fork, f"two-{turn}", options.backports)
+                fleet.kill("builder-1")
+                ratios.append(one / two)
+                print(f"one builder {one:.1f} s, two {two:.1f} s: {one / two:.2f}x", flush=True)
+    print(f"median {statistics.median(ratios):.2f}x")
 
 
 if __name__ == "__main__":

@@ -82,7 +82,7 @@ class Child:
 
     def watch(self, limits: Limits, ended: threading.Event) -> None:
         deadline = time.monotonic() + limits.seconds
-        while not ended.wait(0.25):
+        while not ended.wait(0.5):
             if time.monotonic() > deadline:
                 self.stop(f"The job ran past its limit of {limits.seconds:g} s.")
             elif self._memory() > limits.memory_gb * 2**30:

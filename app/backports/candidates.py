@@ -88,10 +88,9 @@ def from_person(repo: Repository, head: str, base: str) -> Candidate:
 
 def brought_up_to(repo: Repository, head: str, base: str) -> tuple[str, list[str]]:
     """A commit that holds both, or else `head` and the paths that conflict."""
-    common = repo.merge_base(head, base)
-    if common == base:
-        return head, []
     ours, theirs = repo.commits([base, head])
+    if base in theirs.parents or (common := repo.merge_base(head, base)) == base:
+        return head, []
     with Merger(repo) as merger:
         merged = merger.merge(common, ours.tree, theirs.tree)
     if merged.conflicts:

@@ -16,7 +16,8 @@ def gather(session: Session, backport: Backport) -> Facts:
     verdict, branch = backport.verdict, backport.branch
     assert verdict
     every = [verdict, *backport.followers]
-    alongside = [backport, *(each for each in backport.carries if each.branch is branch)]
+    together = [backport, *(backport.carries if backport.fix.kind == "bump" else ())]
+    alongside = [each for each in together if each.branch is branch]
     repairs = [selector for each in alongside for selector in each.fix.repairs]
     audit = verdicts.latest_audit(session, branch) if repairs else None
     return Facts(
@@ -31,9 +32,7 @@ def gather(session: Session, backport: Backport) -> Facts:
         audit=audit.report if audit else None,
         edits=verdict.edits,
         pin_problems=verdict.pin_problems,
-        reverted_by=[
-            each.fix.reverted_by for each in (backport, *backport.carries) if each.fix.reverted_by
-        ],
+        reverted_by=[each.fix.reverted_by for each in together if each.fix.reverted_by],
         dropped=backport.landed is not None,
     )
 

@@ -16,6 +16,7 @@ from app.config.lowerings import Lowerings
 from app.config.project import Project
 from app.db import reading, transaction
 from app.git.patches import conflict_markers
+from app.git.repository import Repository
 from app.jobs.judging import Pending, judge
 from app.jobs.store import artifact_store
 from kernels.cache import digest
@@ -71,11 +72,12 @@ def _prepare(verdict: Verdict) -> _Prepared:
     prepared = _Prepared(verdict.head)
     try:
         project = project_of(verdict.branch)
-        if verdict.base and not _examine(project, verdict.base, prepared):
-            return prepared
-        prepared.pins = read_pins(project, prepared.candidate)
-        if lowerings := rules_of(verdict.branch).lowerings:
-            prepared.result = _work(project, lowerings, verdict, prepared.candidate)
+        with mirror_of(project).repo.reading() as repo:
+            if verdict.base and not _examine(project, repo, verdict.base, prepared):
+                return prepared
+            prepared.pins = read_pins(project, prepared.candidate)
+            if lowerings := rules_of(verdict.branch).lowerings:
+                prepared.result = _work(project, repo, lowerings, verdict, prepared.candidate)
     except Exception as error:
         cause = setbacks.explain(error)
         final = setbacks.is_final(error, verdict.updated_at)
@@ -83,9 +85,8 @@ def _prepare(verdict: Verdict) -> _Prepared:
     return prepared
 
 
-def _examine(project: Project, base: str, prepared: _Prepared) -> bool:
+def _examine(project: Project, repo: Repository, base: str, prepared: _Prepared) -> bool:
     """Whether the change can be judged at all. No waiver or override helps one that cannot."""
-    repo = mirror_of(project).repo
     candidate, conflicts = candidates.brought_up_to(repo, prepared.candidate, base)
     prepared.candidate = candidate
     if conflicts:
@@ -100,11 +101,11 @@ def _examine(project: Project, base: str, prepared: _Prepared) -> bool:
     return False
 
 
-def _work(project: Project, lowerings: Lowerings, verdict: Verdict, candidate: str) -> Work:
+def _work(
+    project: Project, repo: Repository, lowerings: Lowerings, verdict: Verdict, candidate: str
+) -> Work:
     def job(commit: str, pins: dict[str, str]) -> CompileJob | None:
-        table = (
-            mirror_of(project).repo.read_file(commit, lowerings.table) if lowerings.table else None
-        )
+        table = repo.read_file(commit, lowerings.table) if lowerings.table else None
         if lowerings.table and table is None:
             return None
         return CompileJob(

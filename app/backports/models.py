@@ -145,7 +145,7 @@ class Verdict(Base):
     updated_at: Mapped[datetime] = mapped_column(default=now)
     """When it entered its stage."""
 
-    branch: Mapped[Branch] = relationship()
+    branch: Mapped[Branch] = relationship(lazy="joined", innerjoin=True)
 
 
 class Backport(Base):
@@ -196,8 +196,8 @@ class Backport(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
     updated_at: Mapped[datetime] = mapped_column(default=now)
 
-    fix: Mapped[Fix] = relationship(back_populates="backports")
-    branch: Mapped[Branch] = relationship()
+    fix: Mapped[Fix] = relationship(back_populates="backports", lazy="joined", innerjoin=True)
+    branch: Mapped[Branch] = relationship(lazy="joined", innerjoin=True)
     verdict: Mapped[Verdict | None] = relationship()
     followers: Mapped[list[Verdict]] = relationship(secondary=followers, order_by=Verdict.id)
     """The candidate's verdict on each branch that pins this one."""

@@ -33,10 +33,9 @@ class Made:
     has_landed: bool
 
 
-def make(backport_id: int) -> Made:
+def make(backport_id: int, project: str) -> Made:
     """The slow part, which holds no lock."""
-    with reading() as session:
-        _await_followers(session.get_one(Backport, backport_id).branch.project)
+    _await_followers(project)
     with reading() as session:
         backport = session.get_one(Backport, backport_id)
         branch = backport.branch

@@ -5,7 +5,6 @@ from functools import partial
 
 from filelock import FileLock
 from sqlalchemy import ColumnElement, or_, select
-from sqlalchemy.orm import joinedload
 
 from app.backports import decisions, gating, journal, moves, picking, publishing, verdicts
 from app.backports.branches import active_branches
@@ -24,7 +23,8 @@ from app.settings import settings
 def advance(backport_id: int) -> None:
     backport = _read(backport_id)
     if backport.state is State.PICKING:
-        attempt(backport, lambda: picking.record(picking.make(backport_id)))
+        project = backport.branch.project
+        attempt(backport, lambda: picking.record(picking.make(backport_id, project)))
         backport = _read(backport_id)
     if publishing.wants_push(backport):
         attempt(backport, partial(publishing.push, backport))
@@ -89,4 +89,4 @@ def _may_have_work(branches: Sequence[Branch]) -> ColumnElement[bool]:
 
 def _read(backport_id: int) -> Backport:
     with reading() as session:
-        return session.get_one(Backport, backport_id, options=[joinedload(Backport.branch)])
+        return session.get_one(Backport, backport_id)

@@ -35,8 +35,10 @@ def interdiff(repo: Repository, commits: Sequence[str], base: str, candidate: st
 def conflict_markers(repo: Repository, base: str, candidate: str) -> list[str]:
     """The paths that have conflict markers in `candidate` that they lack in `base`."""
     changes = repo.changes(base, candidate, renames=True)
-    before = _markers(repo, [change.old for change in changes])
     after = _markers(repo, [change.new for change in changes])
+    if not any(after):
+        return []
+    before = _markers(repo, [change.old for change in changes])
     return [c.path for c, old, new in zip(changes, before, after, strict=True) if new - old]
 
 

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.backports.models import Backport, Fix, Verdict
 from app.config.file import config
+from app.config.project import Project
 from app.db import now
 from app.github.chores import Chore, WriteGateCheck, WritePull, WriteStatus
 from app.github.models import GatedPull, Order, PendingChore
@@ -44,8 +45,7 @@ def _upsert(dialect: str) -> Executable:
 
 def changed(session: Session, backport: Backport) -> None:
     """Have GitHub show a backport as it now is."""
-    project = config().projects.get(backport.branch.project)
-    if not project or not project.github:
+    if not (project := _project_on_github(backport.branch.project)):
         return
     session.flush()
     if backport.pushed_head:
@@ -66,6 +66,13 @@ def fix_changed(session: Session, fix: Fix) -> None:
 
 def verdict_changed(session: Session, verdict: Verdict) -> None:
     """Have the pull requests that people opened show a verdict on their head."""
+    if not _project_on_github(verdict.branch.project):
+        return
     pulls = select(GatedPull).filter_by(branch_id=verdict.branch_id, head=verdict.head)
     if pull := session.scalars(pulls).first():
         add(session, WriteGateCheck(project=pull.project, commit=pull.head))
+
+
+def _project_on_github(name: str) -> Project | None:
+    project = config().projects.get(name)
+    return project if project and project.github else None

@@ -68,9 +68,7 @@ class Diff(View):
 def select_backports() -> Select[Backport]:
     """With all that a summary shows, in one query."""
     return select(Backport).options(
-        joinedload(Backport.fix, innerjoin=True),
-        joinedload(Backport.branch, innerjoin=True),
-        joinedload(Backport.verdict).joinedload(Verdict.branch),
+        joinedload(Backport.verdict).joinedload(Verdict.branch, innerjoin=False)
     )
 
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session, joinedload
+from sqlalchemy.orm import Session
 
 from app.backports import facts, findings, verdicts
 from app.backports.models import Backport, Branch, Override, Verdict
@@ -53,7 +53,7 @@ class VerdictDetail(VerdictSummary):
 
 
 def list_verdicts(session: Session, wanted: VerdictFilter) -> Page[VerdictSummary]:
-    rows = select(Verdict).options(joinedload(Verdict.branch, innerjoin=True))
+    rows = select(Verdict)
     if wanted.project:
         rows = rows.where(Verdict.branch.has(Branch.project == wanted.project))
     if wanted.branch:

@@ -62,7 +62,7 @@ class Events(RuleBasedStateMachine):
     def begin_slow_work(self, n):
         backport = self.backport(n)
         if backport.state == "picking":
-            made = picking.make(backport.id)
+            made = picking.make(backport.id, "lib")
             self.late.append(lambda: picking.record(made))
         elif publishing.wants_push(backport):
             self.late.append(lambda: publishing.push(backport))

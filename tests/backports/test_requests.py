@@ -171,7 +171,7 @@ def test_a_pick_that_was_overtaken_is_not_recorded(idle_service, fork, database_
     service = idle_service.configure(fork.config())
     fix = service.request(fork.upstream.commit({"a.txt": numbered(l3="fixed")}), [NEW])
     backport = service.backport(fix, NEW)
-    made = picking.make(backport.id)
+    made = picking.make(backport.id, "lib")
 
     with transaction() as session:
         journal.lock(session)
@@ -179,7 +179,7 @@ def test_a_pick_that_was_overtaken_is_not_recorded(idle_service, fork, database_
     picking.record(made)
     assert service.backport(fix, NEW).candidate is None
 
-    made = picking.make(backport.id)
+    made = picking.make(backport.id, "lib")
     picking.record(made)
     picking.record(made)
     assert [event.action for event in service.backport(fix, NEW).events].count("pick") == 1
@@ -191,10 +191,10 @@ def test_a_needed_fix_that_lands_during_the_pick_is_not_missed(idle_service, for
     fix, needed = service.request(second, [NEW], needs=[first]), service.request(first, [NEW])
     fork.repo.commit({"c": "new\n"}, on=NEW)
     service.refresh()
-    made = picking.make(service.backport(fix, NEW).id)
+    made = picking.make(service.backport(fix, NEW).id, "lib")
     assert made.candidate.state == "blocked"
 
-    picking.record(picking.make(service.backport(needed, NEW).id))
+    picking.record(picking.make(service.backport(needed, NEW).id, "lib"))
     picking.record(made)
 
     assert service.backport(fix, NEW).state == "picking"

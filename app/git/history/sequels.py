@@ -34,8 +34,10 @@ def fates(history: History) -> dict[str, Fate]:
     if history.upstream is None:
         return {}
     upstream = history.graph.ancestors(history.upstream)
-    history.mentions.load(history.fixes)
     known = [f for f in history.fixes if f in upstream or history.index.claims[f].origins]
+    if not known:
+        return {}
+    history.mentions.load(known)
     found = {}
     for fix, (state, evidence, commit) in history.presence(history.upstream, known).items():
         kinds = dict.fromkeys(history.mentions.follow_ups(fix) & upstream, Kind.FOLLOW_UP)
