@@ -1,44 +1,25 @@
 """The manual's commands, run by a shell as they are printed.
 
 Examples that need their own area's fixtures are run there: those of configuration.md, github.md,
-pins.md and tracking.md, and the calls for CI.
+pins.md and tracking.md, the calls for CI, and the start of a fleet.
 """
 
 import json
-import os
 import re
 import shlex
 import shutil
 import subprocess
-import sys
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 import typer
 
 from app.cli.main import _program
-from tests.docs.manual import PAGES, blocks, commands, example
+from tests.docs.manual import PAGES, ROOT, blocks, commands, example
 from tests.fixtures.repos import numbered
 from tests.fixtures.servers import missing
 from tests.fixtures.service import Fork
 from tests.fixtures.toolchains import make_wheel
-
-
-@pytest.fixture
-def shell(tmp_path, monkeypatch):
-    """Runs a line in `tmp_path` or `cwd`, checks its exit status and gives its output."""
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    monkeypatch.setenv("CHERRYGATE_HOME", str(tmp_path / "home"))
-
-    def run(line, status=0, cwd=tmp_path, **env):
-        done = subprocess.run(
-            line, shell=True, cwd=cwd, env=os.environ | env, capture_output=True, text=True
-        )
-        assert done.returncode == status, done.stdout + done.stderr
-        return done.stdout
-
-    return run
 
 
 @pytest.fixture
@@ -168,3 +149,12 @@ def test_a_token_gates_a_commit_and_uploads_a_wheel(shell, serve, fork, clone, t
 
     shell(example("docs/ci.md", "cherrygate token revoke"))
     shell(gate, status=2, cwd=clone, **env)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1800)
+def test_the_inductor_example_prints_its_matrix(shell):
+    line = example("examples/inductor/README.md", ".venv/bin/python").removeprefix(".venv/bin/")
+    matrix = shell(line, cwd=ROOT, COLUMNS="200")
+    assert re.search(r"rejected\W+rejected\W+rejected", matrix)
+    assert re.search(r"held\W+held\W+held", matrix)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -11,10 +12,13 @@ from pathlib import Path
 import pytest
 
 from kernels.cache import cache_dir
+from tests.docs.manual import blocks
 from tests.fixtures.jobs import TANH
 from tests.fixtures.servers import eventually, free_port, missing
 from tests.fleet.deployment import ROOT, Deployment, configuration
 
+[STARTING] = [text for text in blocks("docs/operations.md", "sh") if "docker compose up" in text]
+WRITE_SECRETS = STARTING.partition("docker compose")[0]
 SECRETS = {
     name: secrets.token_hex(16)
     for name in ("POSTGRES_PASSWORD", "REDIS_PASSWORD", "CHERRYGATE_WORKER_TOKEN")
@@ -34,7 +38,8 @@ def compose(folder, variables):
 @pytest.fixture
 def services(tmp_path):
     (tmp_path / "github.env").write_text("CHERRYGATE_GITHUB_TOKEN=ghp_secret\n")
-    done = compose(tmp_path, SECRETS)
+    subprocess.run(["sh", "-ec", WRITE_SECRETS], cwd=tmp_path, check=True)
+    done = compose(tmp_path, {})
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout.replace("$$", "$"))["services"]
 
@@ -51,7 +56,7 @@ def test_workers_get_no_credentials_and_none_of_the_services_disk(services):
     assert "ghp_secret" in str(services["scheduler"])
     for worker in (services[name] for name in ("builder", "nvidia", "amd")):
         assert "ghp_secret" not in str(worker)
-        assert SECRETS["POSTGRES_PASSWORD"] not in str(worker)
+        assert services["postgres"]["environment"]["POSTGRES_PASSWORD"] not in str(worker)
         assert "data" not in [volume["source"] for volume in worker["volumes"]]
         assert not worker["networks"].keys() & services["postgres"]["networks"].keys()
 
@@ -81,6 +86,7 @@ def test_the_commands_make_a_healthy_fleet_that_approves_a_fix(services, postgre
         return text
 
     with fleet:
+        environments = {}
         for name in ("redis", "service", "scheduler", "builder"):
             service = services[name]
             image = {
@@ -90,7 +96,7 @@ def test_the_commands_make_a_healthy_fleet_that_approves_a_fix(services, postgre
                 "CHERRYGATE_HEALTH_FILE": str(tmp_path / f"{name}.healthy"),
             }
             given = {key: localised(value) for key, value in service["environment"].items()}
-            env = os.environ | image | given
+            env = environments[name] = os.environ | image | given
             words = service["command"]
             command = (
                 [*words[:2], localised(words[2])]
@@ -102,6 +108,9 @@ def test_the_commands_make_a_healthy_fleet_that_approves_a_fix(services, postgre
             eventually(
                 lambda c=check, e=env: not subprocess.call(["sh", "-c", c], env=e), pause=0.5
             )
+        name, line = re.search(r"docker compose exec (\w+) (.*)", STARTING).groups()
+        link = subprocess.check_output(line, shell=True, env=environments[name], text=True)
+        assert fleet.api.get(link.strip()).cookies
         fleet.sign_in()
         fleet.request(fix)
         assert [each["state"] for each in fleet.settled()] == ["approved"]

@@ -79,6 +79,7 @@ def test_any_bytes_give_a_value_that_is_there_or_a_message(pin, content):
         (VERSION, b"<<<<<<< HEAD\n3.4.0\n=======\n3.5.0\n>>>>>>> fix\n", "conflict markers"),
         (VERSION, b"3.5.1 --index-url elsewhere\n", "where a version belongs"),
         (REQUIREMENT, b"pytorch-triton>=3.5\n", "has no line `pytorch-triton==VERSION`"),
+        (REQUIREMENT, b"numpy\rpytorch-triton==3.5.1\r", "CR alone"),
         (REQUIREMENT, b"pytorch-triton==3.5.*\n", "where a version belongs"),
         (RELATED, f"u|p|ao|main|{OLD}|url\nc|p|ao|main|{OTHER}|url\n".encode(), "has both"),
         (RELATED, f"u|p|apex|main|{OLD}|url\n".encode(), "has no row for ao"),

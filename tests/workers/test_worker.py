@@ -24,8 +24,8 @@ def worker(roles=(Role.COMPILE,)):
 
 
 def scripts_running():
-    children = psutil.Process().children(recursive=True)
-    return [each for each in children if "cherrygate_script" in str(each.as_dict(["cmdline"]))]
+    scripts = (p for p in psutil.process_iter(["cmdline"]) if "cherrygate_script" in str(p.info))
+    return set(scripts) & set(psutil.Process().children(recursive=True))
 
 
 @pytest.fixture(scope="module", autouse=True)

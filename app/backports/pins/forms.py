@@ -93,6 +93,8 @@ def _only(path: str, content: bytes, pattern: str, what: str) -> str:
     if _MARKER.search(text):
         raise InputError(f"{path} holds conflict markers. Resolve them.")
     values = sorted(_values(pattern, text))
+    if not values and re.search(r"\r[^\r\n]", text):
+        raise InputError(f"{path} has lines that end in CR alone. Save it with LF or CRLF.")
     if not values:
         raise InputError(f"{path} has no {what}. Add it, or correct the pin's configuration.")
     if len(values) > 1:
