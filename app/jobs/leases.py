@@ -7,7 +7,7 @@ from datetime import timedelta
 from importlib.metadata import version
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import Text, cast, select, update
 from sqlalchemy.orm import Session
 
 from app.db import now, reading, transaction
@@ -123,6 +123,11 @@ def named_artifact(ticket: Ticket, name: str) -> Path:
         if name not in held_job(session, ticket).files:
             raise InputError(f"Job {ticket.job_id} does not name the artifact {name}.")
     if not_stored([name]):
+        with transaction() as session:
+            lock_jobs(session)
+            # Or a retry would share the compile that made it, and never get it back.
+            makers = update(Job).where(Job.target.is_(None), cast(Job.files, Text).contains(name))
+            session.execute(makers.filter_by(state=JobState.DONE).values(key=""))
         raise InputError(f"The artifact {name} is gone from the service. Retry the backport.")
     return artifact_store().folder / name
 

@@ -157,6 +157,20 @@ def test_a_manifest_counts_only_with_its_files(sweep):
     assert "not uploaded" in ask(compile_job(TANH)).summary
 
 
+def test_a_compile_is_done_again_when_the_service_has_lost_what_it_made(sweep):
+    builder, cpu, name = join("builder"), join("cpu", Grade.CPU), min(sweep.candidate.files)
+    first, lease = order(compile_job(TANH)), builder()
+    for each in sweep.candidate.files:
+        (artifact_store().folder / each).touch()
+    service.finish(lease, Outcome(manifest=sweep.candidate))
+    assert order(compile_job(TANH), 2) == first
+    order(sweep)
+    (artifact_store().folder / name).unlink()
+    with pytest.raises(InputError, match="gone from the service"):
+        service.download(cpu(), name)
+    assert order(compile_job(TANH), 3) != first
+
+
 @pytest.mark.parametrize(
     ("changes", "objection"),
     [
