@@ -50,23 +50,26 @@ def _alone() -> Iterator[None]:
 def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=2048)
+        return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         cause = str(error.strerror).partition(" (while")[0]
         raise InputError(
             f"Cannot listen on {host}:{port}: {cause}. Use --host or --port."
         ) from error
-    # asyncio leaves Nagle's algorithm on for a socket made this way, which costs 40 ms a request.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 @contextmanager
 def _answering(listener: socket.socket) -> Iterator[None]:
     # The access log is off because a sign-in link has its code in the address.
-    server = uvicorn.Server(
-        uvicorn.Config(create_app(), log_config=None, access_log=False, timeout_graceful_shutdown=3)
+    options = uvicorn.Config(
+        create_app(),
+        loop="uvloop",
+        http="httptools",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=3,
     )
+    server = uvicorn.Server(options)
     thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
     thread.start()
     try:

@@ -1,6 +1,8 @@
-"""Webhooks against `cherrygate serve` and the fake GitHub: time to three pull requests, and load.
+"""Webhooks against `cherrygate serve` and the fake GitHub: time to pull requests, and load.
 
 The service, the fake and the load share this machine. GitHub's pause between writes is off.
+The peer is checkout, `git cherry-pick` and a push to a local path for each branch, in a warm
+clone. It opens no pull request.
 """
 
 import argparse
@@ -23,7 +25,8 @@ from tests.github.fake import FakeGitHub
 from tests.github.fake.repository import FakeRepository
 from tests.github.hub import section
 
-BRANCHES = ("release/3.3", "release/3.4", "release/3.5")
+SIZES = ((3, 2000), (30, 20_000))
+"""Release branches, and files."""
 CONNECTIONS = 64
 PAYLOAD_BYTES = 25_000  # About the size of a real pull_request delivery.
 
@@ -58,19 +61,33 @@ def wait_for_quiet(fake: FakeGitHub, service: httpx.Client, seconds: float = 0.7
         time.sleep(seconds)
 
 
-def time_to_pulls(fork: FakeRepository, service: httpx.Client, run: int) -> float:
+def time_to_pulls(
+    fork: FakeRepository, service: httpx.Client, branches: list[str], run: int
+) -> float:
     head = f"fix-{run}"
     fork.commit({f"src/{run}/0.py": "fixed\n"}, f"Fix {run}", on=head, parents=[fork.tips["main"]])
     source = fork.open_pull(head)
     source.merge()
     wait_for_quiet(fork.site, service)
-    wanted = len(fork.pulls) + len(BRANCHES)
-    source.comment(f"/backport {' '.join(BRANCHES)}")
+    wanted = len(fork.pulls) + len(branches)
+    source.comment(f"/backport {' '.join(branches)}")
     start = time.perf_counter()
     while len(fork.pulls) < wanted:
         fork.site.deliver(service)
         assert time.perf_counter() < start + 60, "The pull requests were not opened."
         time.sleep(0.005)
+    return time.perf_counter() - start
+
+
+def time_by_hand(fork: FakeRepository, folder: Path, branches: list[str]) -> float:
+    """For the newest fix, in a copy of the fork."""
+    remote = fork.clone(folder / "remote.git", "--bare")
+    clone = remote.clone(folder / "clone")
+    start = time.perf_counter()
+    for branch in branches:
+        clone.checkout(branch)
+        clone.git("cherry-pick", "-x", "--mainline=1", "origin/main")
+        clone.git("push", "origin", f"HEAD:refs/heads/by-hand/{branch}")
     return time.perf_counter() - start
 
 
@@ -108,31 +125,47 @@ async def send(port: int, requests: list[bytes], rate: float) -> tuple[float, li
     return len(waits) / (time.perf_counter() - start), waits
 
 
+def load(fork: FakeRepository, service: httpx.Client, rate: int, seconds: int) -> None:
+    wait_for_quiet(fork.site, service)
+    requests = requests_for(fork, rate * seconds)
+    reached, waits = asyncio.run(send(service.base_url.port or 0, requests, rate))
+    cuts = [1000 * cut for cut in statistics.quantiles(waits, n=100)]
+    print(
+        f"  {rate} offered a second: {reached:.0f} acknowledged, "
+        f"median {cuts[49]:.1f} ms, 99th percentile {cuts[98]:.1f} ms"
+    )
+
+
+def measure(folder: Path, branch_count: int, files: int, options: argparse.Namespace) -> None:
+    branches = [f"release/3.{number}" for number in range(branch_count)]
+    with FakeGitHub(folder / "github") as fake:
+        fork = fake.create_repository("acme/lib")
+        start = fork.commit({f"src/{n // 20}/{n % 20}.py": f"{n}\n" for n in range(files)})
+        for branch in branches:
+            fork.commit({"version": branch}, on=branch, parents=[start])
+        fake.deliveries.clear()
+        with serving(folder, fake, fork) as service:
+            times = [time_to_pulls(fork, service, branches, run) for run in range(options.runs)]
+            wait_for_quiet(fake, service)
+            print(
+                f"{branch_count} branches, {files:,} files: from the webhook to all pull requests "
+                f"{statistics.median(times):.2f} s, worst {max(times):.2f} s; "
+                f"git alone {time_by_hand(fork, folder, branches):.2f} s",
+                flush=True,
+            )
+            for rate in options.rates:
+                load(fork, service, rate, options.seconds)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=7)
-    parser.add_argument("--files", type=int, default=2000, help="in the repository")
-    parser.add_argument("--rates", type=int, nargs="*", default=[300, 600], help="a second")
+    parser.add_argument("--rates", type=int, nargs="*", default=[300, 600, 3000], help="a second")
     parser.add_argument("--seconds", type=int, default=10)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, FakeGitHub(Path(folder, "github")) as fake:
-        fork = fake.create_repository("acme/lib")
-        start = fork.commit({f"src/{n // 20}/{n % 20}.py": f"{n}\n" for n in range(options.files)})
-        for branch in BRANCHES:
-            fork.commit({"version": branch}, on=branch, parents=[start])
-        fake.deliveries.clear()
-        with serving(Path(folder), fake, fork) as service:
-            if times := [time_to_pulls(fork, service, run) for run in range(options.runs)]:
-                figures = f"median {statistics.median(times):.2f} s, worst {max(times):.2f} s"
-                print(f"Webhook to three open pull requests, {len(times)} runs: {figures}")
-            print("\n| Offered a second | Acknowledged | Median | 99th percentile |")
-            print("| --- | --- | --- | --- |")
-            for rate in options.rates:
-                wait_for_quiet(fake, service)
-                requests = requests_for(fork, rate * options.seconds)
-                reached, waits = asyncio.run(send(service.base_url.port or 0, requests, rate))
-                cuts = [1000 * cut for cut in statistics.quantiles(waits, n=100)]
-                print(f"| {rate} | {reached:.0f} | {cuts[49]:.1f} ms | {cuts[98]:.1f} ms |")
+    for size in SIZES:
+        with tempfile.TemporaryDirectory() as folder:
+            measure(Path(folder), *size, options)
 
 
 if __name__ == "__main__":

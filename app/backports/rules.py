@@ -21,7 +21,7 @@ def contracts_of(branch: Branch) -> str:
     """Everything but commits that a verdict depends on. The catalogue is part of our code."""
     rules, sources = rules_of(branch), config().sources(branch.project)
     return digest(
-        source_version(),
+        rules.lowerings and source_version(),
         rules.lowerings and rules.lowerings.model_dump(mode="json", exclude={"audit"}),
         rules.policy.evidence,
         rules.policy.coverage,
