@@ -2,7 +2,6 @@
 
 import itertools
 from datetime import UTC, datetime, timedelta, timezone
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ from alembic.migration import MigrationContext
 from app import db
 from app.backports.models import Fix
 from kernels.errors import InputError, UnavailableError
+from tests.fixtures.service import import_models
 
 ROOT = Path(__file__).parents[2]
 REVISIONS = sorted(path.name[:4] for path in ROOT.glob("migrations/versions/*.py"))
@@ -26,8 +26,7 @@ def engine(database_url):
 
 
 def test_migrations_match_the_models(engine):
-    for path in ROOT.glob("app/**/models.py"):
-        import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+    import_models()
 
     db.migrate(engine)
 
