@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
 import httpx
 import pytest
@@ -63,3 +64,4 @@ def test_pipx_installs_the_program(shell, checkout, tmp_path):
     shell(example("README.md", "pipx install"), cwd=checkout, **folders)
     shell("git init --quiet && BIN_DIR/cherrygate init")
     assert shell("BIN_DIR/cherrygate token create ci").startswith("cg_")
+    assert shell("BIN_DIR/cherrygate --version").strip() == f"cherrygate {version('cherrygate')}"
