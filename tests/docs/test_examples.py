@@ -110,7 +110,10 @@ def test_the_table_for_the_file_front_end(shell, tmp_path):
 
 @pytest.mark.slow
 def test_inductor_with_fast_math(shell):
-    assert "fast_tanhf" in shell(example("docs/inductor.md", "cherrygate check") + " --json")
+    line = example("docs/inductor.md", "cherrygate check") + " --json"
+    report = json.loads(shell(line, status=1))
+    assert report["summary"] == "New findings: accuracy in tanh (fp64, gfx942)."
+    assert "libdevice.fast_tanhf(x)" in {each["expression"] for each in report["lowerings"]}
 
 
 def test_a_pick_prints_what_its_page_shows(shell, repo):
