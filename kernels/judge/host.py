@@ -10,10 +10,13 @@ from kernels.dtypes import Dtype
 from kernels.judge import reference, rule
 from kernels.judge.bits import Bits, Values, decode
 from kernels.judge.question import Question
+from kernels.judge.shortcuts import HUGE, TINY, shortcuts
 from kernels.judge.tally import BAND_BITS, Tally
 
 
-def true_values(question: Question, operands: Sequence[Values], formula: str = "") -> Values:
+def true_values(
+    question: Question, operands: Sequence[Values], formula: str | None = None
+) -> Values:
     formula = formula or question.contract.reference
     if question.wide is np.float64:
         return reference.evaluate(formula, operands, question.signature.dtype)
@@ -33,8 +36,9 @@ def judge(
     """Add inputs to a tally. `results` are the candidate's, then the base's if it has any."""
     signature, limits = question.signature, question.limits
     operands = [decode(each, signature.dtype, question.wide) for each in inputs]
-    exact = true_values(question, operands)
     entries = _Entries(tally, inputs[0], signature.dtype)
+    shortcut = _shortcut(question, operands[0][0]) if entries.in_one_band else None
+    exact = true_values(question, operands, shortcut)
     if entries.in_one_band and _all_alike(question, operands, results, exact):
         entries.weight, exact = len(exact), exact[:1]
         operands, results = [each[:1] for each in operands], [each[:1] for each in results]
@@ -68,6 +72,14 @@ def judge(
     if len(sides) == 2 and not np.array_equal(results[0], results[1]):
         entries.count(tally.changed, rule.differs(*sides))
     entries.count(tally.judged, np.ones(len(exact), bool))
+
+
+def _shortcut(question: Question, x: float) -> str | None:
+    """A cheaper reference for all of the band of `x`, which below fp64 has one exponent."""
+    if question.wide is not np.float64:
+        return None
+    for_tiny, for_huge = shortcuts(question.contract.reference)
+    return for_tiny if abs(x) < TINY else for_huge if HUGE <= abs(x) < np.inf else None
 
 
 def _all_alike(

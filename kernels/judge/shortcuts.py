@@ -1,7 +1,9 @@
 """Ranges in which a reference equals something cheaper, to the last bit of fp64.
 
-They hold three quarters of all fp32 values, and libdevice's fp64 functions do not leave early.
+They hold three quarters of all fp32 values, and neither libdevice nor NumPy leaves early there.
 """
+
+from functools import cache
 
 TINY = 2.0**-56
 HUGE = 2.0**11
@@ -20,6 +22,7 @@ _FOR_HUGE = {
 }
 
 
+@cache
 def shortcuts(reference: str) -> tuple[str | None, str | None]:
     """Formulas for |x| below TINY, and for finite |x| from HUGE up."""
 

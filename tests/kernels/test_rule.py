@@ -16,7 +16,7 @@ from kernels.judge.bits import bits_type, decode, encode
 from kernels.judge.host import judge, true_values
 from kernels.judge.inputs import sample
 from kernels.judge.question import Question
-from kernels.judge.tally import Tally
+from kernels.judge.tally import BANDS, Tally
 from kernels.signature import Signature
 from kernels.speed import slowdown
 
@@ -83,6 +83,24 @@ def test_a_saturated_chunk_counts_as_its_inputs_do_one_by_one():
     assert at_once.count.sum() == len(inputs)
     for ours, theirs in zip(at_once.tables(), singly.tables(), strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("op", ["tanh", "exp", "cosh", "expm1", "log1p", "erfc"])
+def test_each_band_counts_alone_as_it_does_among_the_others(op):
+    """Only a chunk that lies in one band may use a cheaper reference."""
+    question = Question(Signature(FP32, 1, FP32), TRITON[f"libdevice.{op}"].contract)
+    random, size = np.random.default_rng(3), 2**32 // BANDS
+    inside = [0, *random.integers(size, size=6), size - 1]
+    chunks = (np.arange(BANDS)[:, None] * size + inside).astype(np.uint32)
+    results = encode(true_values(question, [decode(chunks, FP32)]), FP32)
+    results += random.integers(-9, 10, chunks.shape).astype(np.uint32)
+    judge(together := Tally(), question, [chunks.ravel()], [results.ravel()])
+    alone = Tally()
+    for band, (chunk, got) in enumerate(zip(chunks, results, strict=True)):
+        judge(alone, question, [chunk], [got], band * len(inside))
+    assert 0 < together.count[:, 1:].sum() < chunks.size
+    for ours, theirs in zip(alone.tables(), together.tables(), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-7)
 
 
 def test_a_slowdown_must_pass_both_the_threshold_and_the_noise():
