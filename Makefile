@@ -12,6 +12,7 @@ $(BIN)/uv:
 
 $(READY): pyproject.toml requirements.lock | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements.lock -e .
+	$(BIN)/python -m compileall -q app workers kernels migrations
 	touch $@
 
 demo: $(READY)

@@ -33,6 +33,12 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
 
 
+def pytest_collection_finish():
+    from app.operations.runtime import collect_garbage_seldom
+
+    collect_garbage_seldom()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _isolated_environment(tmp_path_factory):
     """Keep tests away from the user's state and git settings. Toolchains stay cached."""
