@@ -1,5 +1,6 @@
 """The release branches, and the names by which people mean them."""
 
+import re
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
@@ -20,8 +21,14 @@ def release_tips(session: Session, project: str) -> dict[str, str]:
 
 
 def meant_by(name: str, branches: Collection[str]) -> list[str]:
-    """A pattern stands for its matches, and `2.9` for the one branch that ends in `/2.9`."""
+    """A pattern stands for its matches, and `2.9` for the one branch that ends in `/2.9`.
+
+    Failing those, a version stands for the one that ends in it, such as `jaxlib-v2.9`.
+    """
     endings = [branch for branch in branches if branch.endswith(f"/{name}")]
+    if not endings and re.fullmatch(r"v?\d+(\.\d+)+", name):
+        version = re.compile(rf"(^|[-_/])v?{re.escape(name.removeprefix('v'))}$")
+        endings = list(filter(version.search, branches))
     matches = [branch for branch in branches if fnmatchcase(branch, name)]
     return matches or (endings if len(endings) == 1 else [])
 
