@@ -11,6 +11,7 @@ from app.git.once import once
 from app.git.proposals.lines import decode, line_edits, read_texts, split_lines
 from app.git.repository import Repository, ShallowError
 from app.git.sources import Source, read_sources
+from app.git.weak import weak
 
 _MOST_COMMITS = 8
 _MOST_HISTORY = 150
@@ -37,7 +38,7 @@ class Prerequisites:
     def __init__(self, merger: Merger, graph: Graph, fix: Sequence[str]) -> None:
         """`graph` reaches down to what the fix and all targets share."""
         self._merger, self._repo, self._graph, self._fix = merger, merger.repo, graph, fix
-        self._history = once(self._read_history)
+        self._history = once(weak(self._read_history))
         self._edits = once(partial(_read_edits, self._repo))
         self._lines_at_issue = once(partial(_lines_at_issue, self._repo))
         self._changes = once(self._repo.changes)

@@ -4,6 +4,7 @@ from functools import cache, cached_property
 
 from app.git.history.index import Index
 from app.git.history.selection import list_commits
+from app.git.weak import weak
 from app.github.client import Client
 from app.github.config import GitHubConfig
 
@@ -13,7 +14,7 @@ class Labels:
 
     def __init__(self, github: GitHubConfig | None, index: Index, old: str, new: str) -> None:
         self._github, self._index, self._range = github, index, f"{old}..{new}"
-        self._of_pull = cache(self._ask)
+        self._of_pull = cache(weak(self._ask))
 
     def of(self, commit: str) -> set[str]:
         """In lower case."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from app.git.history.edits import FileEdit, Tally, edit_states
 from app.git.history.index import Index
 from app.git.history.store import Memo, Table
+from app.git.weak import weak
 
 _UNREADABLE = Tally(unclear=1)
 
@@ -41,9 +42,9 @@ class Tree:
 class Contents:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self.trees = Memo(self._list)
-        self._at_tip = Table("at_tip", self._count_at_tip, Tally._make, unknown=_UNREADABLE)
-        self._after = Table("after", self._count_after, Tally._make, unknown=_UNREADABLE)
+        self.trees = Memo(weak(self._list))
+        self._at_tip = Table("at_tip", weak(self._count_at_tip), Tally._make, unknown=_UNREADABLE)
+        self._after = Table("after", weak(self._count_after), Tally._make, unknown=_UNREADABLE)
         self._asked: dict[str, tuple[str, Tree]] = {}
 
     def at_tip(self, fixes: Iterable[str], tip: str, *, exact: bool = False) -> dict[str, Tally]:

@@ -15,6 +15,7 @@ from app.git.history.diffs import Files, Patch, Patches, read_files
 from app.git.history.store import Memo, Table
 from app.git.history.wording import Claims, by_hash, read_claims
 from app.git.repository import Repository
+from app.git.weak import weak
 
 
 class Summary(NamedTuple):
@@ -63,17 +64,18 @@ class Index:
 
     def __init__(self, repo: Repository) -> None:
         self.repo = repo
-        self.summaries = Table("summaries", self._read_summaries, _summary)
-        self.files: Table[Files] = Table("files", partial(read_files, repo), dict)
-        self.lines = Table("lines", self._read_lines, _unpack_lines, unknown=_UNREADABLE)
+        self.summaries = summaries = Table("summaries", weak(self._read_summaries), _summary)
+        files: Table[Files] = Table("files", partial(read_files, repo), dict)
+        self.files = files
+        self.lines = lines = Table("lines", weak(self._read_lines), _unpack_lines, _UNREADABLE)
         self.patches = Patches(repo)
-        self.claims = Memo(lambda commit: self.summaries[commit].claims)
-        self.line_set = Memo(lambda commit: LineSet(self.lines[commit]))
-        self.file_names = Memo(lambda commit: {p.rpartition("/")[2] for p in self.files[commit]})
+        self.claims = Memo(lambda commit: summaries[commit].claims)
+        self.line_set = Memo(lambda commit: LineSet(lines[commit]))
+        self.file_names = Memo(lambda commit: {p.rpartition("/")[2] for p in files[commit]})
         """The changed paths without their folders, which move between branches."""
-        self.origins = Memo(self._origins)
+        self.origins = Memo(weak(self._origins))
         """The names of what a commit was picked from, through any chain of picks."""
-        self.names = Memo(self._names)
+        self.names = Memo(weak(self._names))
         """Every name by which a message may mean a commit, and its author and time."""
         self._hashes: dict[str, str | None] = {}
 

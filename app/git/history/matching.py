@@ -11,6 +11,7 @@ from app.git.history.graph import Graph
 from app.git.history.index import Index, LineSet
 from app.git.history.store import Memo
 from app.git.history.wording import by_hash
+from app.git.weak import weak
 
 SIMILAR = 0.6
 """The share of a fix's changed lines that another change must have to be taken for it."""
@@ -52,7 +53,7 @@ class Matcher:
 
     def __init__(self, index: Index, graph: Graph, contents: Contents) -> None:
         self._index, self._graph, self._contents = index, graph, contents
-        self._claimed = Memo(self._claims_to_carry)
+        self._claimed = Memo(weak(self._claims_to_carry))
         self._holders = defaultdict(list)
         for commit in graph.parents:
             names, claims = index.names[commit], index.claims[commit]
