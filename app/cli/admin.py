@@ -8,7 +8,7 @@ import typer
 from app import db
 from app.config.file import config
 from app.operations import backup
-from app.operations.runtime import collect_garbage_seldom
+from app.operations.runtime import collect_garbage_seldom, share_one_heap
 from app.queue import running_tasks
 from kernels.errors import InputError
 from workers.logs import configure_logging
@@ -33,6 +33,7 @@ def scheduler() -> None:
     configure_logging()
     config()
     db.migrate()
+    share_one_heap()
     with running_tasks():
         collect_garbage_seldom()
         wait_for_signal()

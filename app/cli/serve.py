@@ -8,7 +8,7 @@ import typer
 
 from app.access.signin import sign_in_path
 from app.db import transaction
-from app.operations.runtime import collect_garbage_seldom
+from app.operations.runtime import collect_garbage_seldom, share_one_heap
 from app.server import running
 from workers.logs import configure_logging
 from workers.settings import FleetSettings
@@ -26,6 +26,7 @@ def command(
     if config:
         os.environ["CHERRYGATE_CONFIG"] = str(config)
     configure_logging()
+    share_one_heap()
     with running(host, port) as url:
         collect_garbage_seldom()
         typer.echo(f"cherrygate is serving on {url}")

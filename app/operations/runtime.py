@@ -1,5 +1,6 @@
 """What the service's process does beside the API."""
 
+import ctypes
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,13 @@ from app.jobs.models import Job, JobState, Worker
 from app.queue import running_tasks
 from workers.settings import FleetSettings
 from workers.worker import Role, working
+
+_M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """Call it before any thread starts, or glibc keeps each one's freed memory from the others."""
+    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def collect_garbage_seldom() -> None:
