@@ -16,11 +16,11 @@ from rich.table import Table
 
 from app.git.pick import pick
 from app.git.results import Outcome
-from benchmarks import indexing, presence, proposals, scale, status
+from benchmarks import indexing, memory, presence, proposals, scale, status
 from benchmarks import pick as speed
 from benchmarks.replay_rows import Row, by_repository, read_rows, scratch_repository
 
-PARTS = ("picks", "proposals", "speed", "presence", "status", "indexing", "scale")
+PARTS = ("picks", "proposals", "speed", "presence", "status", "indexing", "scale", "memory")
 
 
 def report_picks(rows: Sequence[Row], clones: Path) -> None:
@@ -76,6 +76,8 @@ def main() -> None:
         indexing.report()
     if "scale" in parts:
         scale.report(options.clones)
+    if "memory" in parts:
+        memory.report(options.clones)
 
 
 if __name__ == "__main__":

@@ -72,18 +72,27 @@ def in_a_clone(clone: Repository, tips: list[str], spread: list[str], many: list
     yield "Many fixes onto one: git", seconds(lambda: by_hand(clone, [(f, tips[-1]) for f in many]))
 
 
-def in_the_service(
-    service: Deployment, fork: Repository, newest: str, spread: list[str], many: list[str]
-) -> Times:
+def index(service: Deployment) -> None:
+    service.use_default_timings()
+    service.serve()
+    eventually(lambda: service.api.get("/api/v1/projects").json()[0]["indexed"], 900, 0.2)
+
+
+def request(service: Deployment, fixes: Sequence[str], *branches: str) -> None:
+    """Returns when every backport is at rest."""
+
     def is_busy() -> bool:
         query = {"state": sorted(WORKING), "limit": 1}
         return bool(service.api.get("/api/v1/backports", params=query).json()["items"])
 
-    def request(fixes: Sequence[str], *branches: str) -> None:
-        for fix in fixes:
-            service.request(fix, *branches)
-        eventually(lambda: not is_busy(), 900, pause=0.1)
+    for fix in fixes:
+        service.request(fix, *branches)
+    eventually(lambda: not is_busy(), 900, pause=0.1)
 
+
+def in_the_service(
+    service: Deployment, fork: Repository, newest: str, spread: list[str], many: list[str]
+) -> Times:
     def land() -> None:
         [ready, *_] = service.rows("SELECT id, candidate FROM backports WHERE origin = 'clean'")
         fork.update_refs({f"refs/heads/{newest}": ready.candidate})
@@ -91,22 +100,21 @@ def in_the_service(
         eventually(
             lambda: service.rows("SELECT id FROM backports WHERE state = 'merged'"), 900, 0.1
         )
-        request([])
+        request(service, [])
 
-    def index() -> None:
-        service.serve()
-        eventually(lambda: service.api.get("/api/v1/projects").json()[0]["indexed"], 900, 0.2)
-
-    yield "From the start to the first matrix", seconds(index)
-    yield "Many fixes onto one: API", seconds(lambda: request(many, newest))
+    yield "From the start to the first matrix", seconds(lambda: index(service))
+    yield "Many fixes onto one: API", seconds(lambda: request(service, many, newest))
     yield "One lands, and the others are picked again", seconds(land)
     yield (
         "One fix onto all: API",
-        sum(seconds(lambda f=f: request([f])) for f in spread) / len(spread),
+        sum(seconds(lambda f=f: request(service, [f])) for f in spread) / len(spread),
     )
 
 
-def measure(clones: Path, folder: Path, branch_count: int, fix_count: int) -> Times:
+def prepare(
+    clones: Path, folder: Path, branch_count: int
+) -> tuple[Deployment, Repository, dict[str, str], list[str]]:
+    """A service that has not started, its fork, the release tips and the fixes that they lack."""
     heads = Repository(clone_path(clones, "ROCm/jax")).refs("refs/heads/")
     names = filter(RELEASE.fullmatch, (ref.removeprefix("refs/heads/") for ref in heads))
     tips = {n: heads[f"refs/heads/{n}"] for n in sorted(names, key=release_order)[-branch_count:]}
@@ -116,14 +124,18 @@ def measure(clones: Path, folder: Path, branch_count: int, fix_count: int) -> Ti
     fork.run("fetch", "--quiet", "--no-tags", str(upstream.path), "main:main")
     *_, newest = tips
     fixes = list_commits(fork, main, [tips[newest]], words=["fix"])
-    spread, many = fixes[:SPREAD_FIXES], fixes[SPREAD_FIXES:][:fix_count]
-    yield from in_a_clone(speed.warm_clone(fork, folder / "clone"), [*tips.values()], spread, many)
     config = f'[projects.jax]\nfork = "{fork.path}"\nupstream = "{upstream.path}"\n'
     config += f"branches = {list(tips)}\npolicy.checks = []\n"
     empty = {"CHERRYGATE_CACHE": str(folder / "cache")}
-    with Deployment(folder / "service", config, variables=empty) as service:
-        service.use_default_timings()
-        yield from in_the_service(service, fork, newest, spread, many)
+    return Deployment(folder / "service", config, variables=empty), fork, tips, fixes
+
+
+def measure(clones: Path, folder: Path, branch_count: int, fix_count: int) -> Times:
+    service, fork, tips, fixes = prepare(clones, folder, branch_count)
+    spread, many = fixes[:SPREAD_FIXES], fixes[SPREAD_FIXES:][:fix_count]
+    yield from in_a_clone(speed.warm_clone(fork, folder / "clone"), [*tips.values()], spread, many)
+    with service:
+        yield from in_the_service(service, fork, [*tips][-1], spread, many)
 
 
 def report(clones: Path) -> None:
