@@ -22,7 +22,8 @@ def run_script(
     The script starts in a scratch folder that holds `request.json`. It must keep whatever the
     toolchain prints off its standard output.
     """
-    with tempfile.TemporaryDirectory(dir=cache_dir("scratch")) as name:
+    # The forks of a killed script may still write there, which must not hide why it was killed.
+    with tempfile.TemporaryDirectory(dir=cache_dir("scratch"), ignore_cleanup_errors=True) as name:
         scratch = Path(name)
         (scratch / "request.json").write_text(json.dumps(request))
         # Python puts a script's folder on its path, where our modules could shadow real ones.
