@@ -1,6 +1,6 @@
 """Ranges in which a reference equals something cheaper, to the last bit of fp64.
 
-They hold three quarters of all fp32 values, and neither libdevice nor NumPy leaves early there.
+They hold three quarters of all fp32 values, and libdevice's fp64 functions do not leave early.
 """
 
 from functools import cache

@@ -54,7 +54,7 @@ def squeeze(lines: Sequence[str]) -> str:
     return "".join("".join(lines).split())
 
 
-@lru_cache(maxsize=2048)  # An entry takes about 7 kB.
+@lru_cache(maxsize=2048)  # An entry takes kilobytes, and stays as long as the service runs.
 def _trigrams(text: str) -> frozenset[str]:
     text = f"^{squeeze([text])}$"
     return frozenset(text[i : i + 3] for i in range(max(1, len(text) - 2)))
